@@ -1,0 +1,58 @@
+"""The `usseg` command. Each module in `COMMANDS` has `add_arguments(parser)` and `run(args)`."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import usseg
+
+COMMANDS = {
+    "demo": "simulate a scene, segment it and write an animation",
+    "image": "turn a recording into ultrasound images",
+    "segment": "turn a recording into person masks",
+    "simulate": "write a simulated dataset",
+    "train": "train or fine-tune a model",
+    "evaluate": "score a model on a dataset",
+    "crossval": "run the paper's experiment, holding out one person or room at a time",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}; see {self.prog} --help\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    argv = sys.argv[1:] if argv is None else list(argv)
+    parser = _Parser(prog="usseg", description="People's outlines from airborne ultrasound.")
+    version = f"usseg {usseg.__version__} ({usseg.instruction_set()})"
+    parser.add_argument("--version", action="version", version=version)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    try:
+        for name, summary in COMMANDS.items():
+            subparser = commands.add_parser(
+                name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+            )
+            # Only the chosen command is imported, so that none pays for another's libraries.
+            if argv[:1] == [name]:
+                command = import_module(f"usseg.cli.{name}")
+                command.add_arguments(subparser)
+        args = parser.parse_args(argv)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            return command.run(args) or 0
+    except OSError as error:
+        _say(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except (ValueError, ImportError) as error:
+        _say(str(error))
+    except KeyboardInterrupt:
+        return 130
+    return 2
+
+
+def _say(message: str) -> None:
+    print("usseg:", *message.split(), file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Files and devices: recordings in, images and masks out."""
