@@ -1,0 +1,113 @@
+"""People: their build and clothing, and the ellipsoids that a pose gives them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from usseg.simulate.shapes import Ellipsoids
+
+PELVIS, CHEST, HEAD = range(3)
+UPPER_ARM, FOREARM, THIGH, SHIN, FOOT = range(3, 13, 2)
+"""Each limb's left segment; the right one follows it."""
+SEGMENTS = 13
+SIDES = (-1, 1)
+"""The sign of x on the left and on the right."""
+
+
+@dataclass(frozen=True)
+class Clothing:
+    """How a body's surface returns sound."""
+
+    reflectance: float = 0.2
+    """The fraction of the energy that is not absorbed."""
+    specular: float = 0.5
+    """The fraction of that which leaves as mirror-like glints."""
+    sheen: float = 3.0
+    """The exponent that gathers the rest around the mirror direction; 0 is Lambert's law."""
+    wrinkles: float = 0.7
+    """From 0 to 1, how far glints vary between parts and with the angle of view."""
+    law: Literal["woven", "fibrous"] = "woven"
+    """`fibrous` scatters by the Lommel–Seeliger law, mostly from a few bright spots, and has no sheen."""
+
+
+@dataclass(frozen=True)
+class Person:
+    """A body. Proportions are factors on an average adult's."""
+
+    height: float = 1.72
+    """In metres."""
+    girth: float = 1.0
+    legs: float = 1.0
+    shoulders: float = 1.0
+    clothing: Clothing = Clothing()
+    pace: float = 1.0
+    """A factor on walking and running speed."""
+    cadence: float = 1.0
+    """A factor on steps a second."""
+    arm_swing: float = 1.0
+    breath_rate: float = 0.25
+    """In Hz."""
+    breath_depth: float = 0.005
+    """How far the front of the chest travels, in metres."""
+    seed: int = 0
+    """Chooses where the surface's scatterers lie."""
+
+    @property
+    def leg_length(self) -> float:
+        """Metres from hip to ankle."""
+        return 0.49 * self.legs * self.height
+
+
+def build_body(person: Person, segments: np.ndarray, breath: np.ndarray) -> tuple[Ellipsoids, np.ndarray]:
+    """A posed body with its hips at the origin, and the (times, 3) point between its ankles.
+
+    `segments` is (times, SEGMENTS, 3, 3): each one's rotation from standing with the arms down, facing +y.
+    `breath` is (times,), from 0 with the lungs empty to 1.
+    """
+    # Lengths below are fractions of the height.
+    girth, leg = person.girth, person.leg_length / person.height / 2
+    trunk = (0.78 - 2 * leg) / 0.29
+    broad = girth**0.6 * person.shoulders
+    parts: list[tuple[np.ndarray, int, tuple[float, float, float]]] = []
+
+    def step(start: np.ndarray, segment: int, x: float = 0, y: float = 0, z: float = 0) -> np.ndarray:
+        return start + segments[:, segment] @ np.array([x, y, z])
+
+    def limb(start: np.ndarray, segment: int, length: float, radius: float) -> np.ndarray:
+        parts.append((step(start, segment, z=-0.45 * length), segment, (radius, radius, 0.68 * length)))
+        return step(start, segment, z=-length)
+
+    hips = np.zeros((len(segments), 3))
+    waist = step(hips, PELVIS, z=0.09 * trunk)
+    collar = step(waist, CHEST, z=0.2 * trunk)
+    nape = step(collar, CHEST, z=0.04)
+    parts += [
+        (step(waist, CHEST, z=0.11 * trunk), CHEST, (0.096 * broad, 0.068 * girth, 0.118 * trunk)),
+        (step(waist, CHEST, y=0.004), CHEST, (0.088 * girth, 0.063 * girth**1.3, 0.115 * trunk)),
+        (step(hips, PELVIS, y=-0.006, z=0.012), PELVIS, (0.1 * girth**0.8, 0.068 * girth, 0.075)),
+        (step(collar, CHEST, z=-0.018), CHEST, (0.128 * broad, 0.046 * girth, 0.04)),
+        (nape, HEAD, (0.031, 0.033, 0.05)),
+        (step(nape, HEAD, y=0.008, z=0.072), HEAD, (0.047, 0.057, 0.068)),
+    ]
+    ankles = []
+    for right, side in enumerate(SIDES):
+        slim = girth**0.7
+        shoulder = step(collar, CHEST, x=side * 0.108 * broad, z=-0.016)
+        elbow = limb(shoulder, UPPER_ARM + right, 0.17, 0.03 * slim)
+        wrist = limb(elbow, FOREARM + right, 0.15, 0.025 * slim)
+        parts.append((step(wrist, FOREARM + right, z=-0.04), FOREARM + right, (0.013, 0.026, 0.056)))
+        knee = limb(step(hips, PELVIS, x=side * 0.052 * slim), THIGH + right, leg, 0.05 * slim)
+        parts.append((knee, SHIN + right, (0.033 * slim, 0.034 * slim, 0.055)))
+        ankles.append(limb(knee, SHIN + right, leg, 0.036 * slim))
+        parts.append((step(ankles[-1], FOOT + right, y=0.035, z=-0.018), FOOT + right, (0.028, 0.08, 0.024)))
+
+    centres = np.stack([centre for centre, _, _ in parts], axis=1) * person.height
+    axes = segments[:, [segment for _, segment, _ in parts]]
+    radii = np.tile([size for _, _, size in parts], (len(segments), 1, 1)) * person.height
+    # The chest and belly swell forwards and a little sideways, leaving the back nearly still.
+    swell = person.breath_depth * breath[:, None, None]
+    radii[:, :2] += swell * [0.25, 0.6, 0]
+    centres[:, :2] += 0.4 * swell * axes[:, :2, :, 1]
+    centres[:, 3:6] += 0.25 * swell * axes[:, :1, :, 2]
+    return Ellipsoids(centres, axes, radii), (ankles[0] + ankles[1]) / 2 * person.height

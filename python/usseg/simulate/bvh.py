@@ -1,0 +1,87 @@
+"""BVH motion-capture files, as joint positions."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from usseg.simulate.shapes import rotation
+from usseg.tables import read_text
+
+
+@dataclass(frozen=True)
+class Capture:
+    """A BVH file in its own units and axes. Names are lower case; a joint's end site is `<name>/end`."""
+
+    joints: dict[str, np.ndarray]
+    """Each joint's (frames, 3) positions."""
+    rest: dict[str, np.ndarray]
+    """Each joint's position with no rotation applied."""
+    frame_time: float
+    """In seconds."""
+
+
+@dataclass
+class _Joint:
+    name: str
+    parent: "_Joint | None"
+    offset: np.ndarray = field(default_factory=lambda: np.zeros(3))
+    channels: list[str] = field(default_factory=list)
+
+
+def read_bvh(path: Path) -> Capture:
+    """Read a BVH file with any up axis, unit and order of rotations."""
+    words = read_text(path).lower().split()
+    try:
+        split = words.index("motion")
+        joints = _hierarchy(words[:split])
+        frames, frame_time = int(words[split + 2]), float(words[split + 5])
+        values = np.array(words[split + 6 :], float).reshape(frames, sum(len(j.channels) for j in joints))
+        if not (0 < frame_time < 1 and np.isfinite(values).all()):
+            raise ValueError("its numbers are out of range")
+        return _animate(joints, values, frame_time)
+    except (ValueError, IndexError) as error:
+        raise ValueError(f"{path} is not a whole BVH file ({error}); export it again") from error
+
+
+def _hierarchy(words: list[str]) -> list[_Joint]:
+    joints: list[_Joint] = []
+    parents: list[_Joint] = []
+    for index, word in enumerate(words):
+        if word in ("root", "joint") and words[index - 1] not in ("root", "joint"):
+            # Exporters prefix names with the character's, as in "mixamorig:Hips".
+            joints.append(_Joint(words[index + 1].rpartition(":")[2], parents[-1] if parents else None))
+        elif word == "site":
+            joints.append(_Joint(f"{parents[-1].name}/end", parents[-1]))
+        elif word == "{":
+            parents.append(joints[-1])
+        elif word == "}":
+            parents.pop()
+        elif word == "offset":
+            joints[-1].offset = np.array(words[index + 1 : index + 4], float)
+        elif word == "channels":
+            joints[-1].channels = words[index + 2 : index + 2 + int(words[index + 1])]
+    return joints
+
+
+def _animate(joints: list[_Joint], values: np.ndarray, frame_time: float) -> Capture:
+    columns = iter(values.T)
+    positions: dict[str, np.ndarray] = {}
+    turns: dict[str, np.ndarray] = {}
+    rest: dict[str, np.ndarray] = {}
+    for joint in joints:
+        offset, turn = np.tile(joint.offset, (len(values), 1)), np.eye(3)
+        for channel in joint.channels:
+            axis = "xyz".index(channel[0])
+            if channel.endswith("position"):
+                offset[:, axis] = next(columns)
+            else:
+                turn = turn @ rotation(axis, next(columns))
+        rest[joint.name] = joint.offset
+        if joint.parent:
+            above = joint.parent.name
+            offset = positions[above] + (turns[above] @ offset[..., None])[..., 0]
+            turn = turns[above] @ turn
+            rest[joint.name] = rest[above] + joint.offset
+        positions[joint.name], turns[joint.name] = offset, turn
+    return Capture(positions, rest, frame_time)

@@ -1,0 +1,137 @@
+"""Writing a plan as a dataset folder, on every core, in a way that survives a kill."""
+
+import csv
+import functools
+import hashlib
+import io
+import json
+import multiprocessing
+import os
+import shutil
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from usseg.io.atomic import atomic_output
+from usseg.simulate.clip import label_arrays
+from usseg.simulate.presets import Plan
+from usseg.simulate.render import write_recording
+
+FORMATS = {"compact": ".usclip", "wav": ".wav"}
+"""Each format's suffix."""
+RECIPE = "simulation.json"
+# Raise it whenever a seed's output changes, so that no folder is finished by a different simulator.
+RECIPE_VERSION = 1
+_COLUMNS = ("audio", "masks", "reference", "person", "room", "motion")
+# Fewer pings than this take less time than starting a process.
+_PINGS_PER_WORKER = 300
+_CLIPS_IN_FLIGHT = 4096
+
+Row = tuple[str, ...]
+
+
+def write_dataset(
+    folder: str | os.PathLike[str], plan: Plan, *, format: str = "compact", workers: int = 1
+) -> None:
+    """Write a dataset into a new or empty folder, or finish one that the same plan began.
+
+    No file is ever replaced, and `clips.csv` comes last. The result is the same for any number of `workers`;
+    more than one starts processes, so a script needs its `if __name__ == "__main__"` guard.
+    """
+    if format not in FORMATS:
+        raise ValueError(f"unknown format {format!r}; use one of {', '.join(FORMATS)}")
+    folder = Path(folder)
+    _claim(folder, _recipe(plan, format))
+    workers = min(workers, len(plan), plan.total_pings // _PINGS_PER_WORKER)
+    rows = _run(functools.partial(_write_take, folder, plan, FORMATS[format]), len(plan), workers)
+    table = io.StringIO()
+    writer = csv.writer(table, lineterminator="\n")
+    writer.writerow(_COLUMNS)
+    writer.writerows(tqdm(rows, desc="simulating", total=len(plan), unit="clip", disable=None))
+    _write_text(folder / "rig.toml", plan.rig.to_toml())
+    _write_text(folder / "clips.csv", table.getvalue())
+
+
+def _recipe(plan: Plan, format: str) -> str:
+    recipe = {
+        "format_version": RECIPE_VERSION,
+        "preset": plan.preset,
+        "people": plan.total_people,
+        "pings": plan.total_pings,
+        "seed": plan.seed,
+        "format": format,
+        "mocap": [hashlib.sha256(mocap.bones.tobytes()).hexdigest() for mocap in plan.mocaps],
+        "rig": plan.rig.to_dict(),
+    }
+    return json.dumps(recipe) + "\n"
+
+
+def _claim(folder: Path, recipe: str) -> None:
+    """Make sure that the folder is this recipe's, and clear away what a killed run left half written."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file; choose a new folder")
+    scraps = list(folder.glob(f".{RECIPE}.*.partial"))
+    if (folder / RECIPE).exists():
+        if (folder / RECIPE).read_bytes() != recipe.encode():
+            raise ValueError(
+                f"{folder} holds a simulation with other settings (see {RECIPE}); choose a new folder"
+            )
+        for pattern in (".rig.toml", ".clips.csv", "clips/", "references/"):
+            scraps += folder.glob(f"{pattern}.*.partial")
+    elif set(folder.glob("*")) - set(scraps):
+        raise ValueError(f"{folder} already holds other files; choose a new or empty folder")
+    for scrap in scraps:
+        shutil.rmtree(scrap)
+    _write_text(folder / RECIPE, recipe)
+
+
+def _write_text(path: Path, text: str) -> None:
+    if not path.exists():
+        with atomic_output(path) as scratch:
+            scratch.write_bytes(text.encode())
+
+
+def _write_take(folder: Path, plan: Plan, suffix: str, index: int) -> Row:
+    take = plan[index]
+    stem = f"clips/{index:05}-{take.motion}"
+    audio, labels, reference = stem + suffix, stem + ".npz", f"references/{take.room}{suffix}"
+    for name, scene in ((reference, take.reference), (audio, take.scene)):
+        if not (folder / name).exists():
+            write_recording(scene, folder / name)
+    if not (folder / labels).exists():
+        times, masks, positions = label_arrays(take.scene)
+        with atomic_output(folder / labels) as scratch:
+            np.savez_compressed(scratch, masks=masks, times=times, positions=positions)
+    return audio, labels, reference, take.person, take.room, take.motion
+
+
+def _run(job: Callable[[int], Row], count: int, workers: int) -> Iterator[Row]:
+    if workers <= 1:
+        with threadpool_limits(1):
+            yield from map(job, range(count))
+        return
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+    try:
+        for start in range(0, count, _CLIPS_IN_FLIGHT):
+            yield from pool.map(job, range(count)[start : start + _CLIPS_IN_FLIGHT])
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    threadpool_limits(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    # A killed parent cannot stop its workers, which would otherwise race the next run.
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,96 @@
+"""A scene as a recording, streamed in constant memory."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from usseg.io.atomic import atomic_output
+from usseg.io.compact import Window, join_windows, write_compact
+from usseg.io.source import Source
+from usseg.simulate.body_echoes import BodyEchoes
+from usseg.simulate.paths import Paths
+from usseg.simulate.receiver import Receiver
+from usseg.simulate.room_echoes import RoomEchoes
+from usseg.simulate.scene import Scene
+
+_BATCH_SAMPLES = 1 << 17
+_MAX_BATCH = 20
+
+
+def render_source(scene: Scene, *, compact: bool = False) -> Source:
+    """The scene's recording, which is computed as its chunks are read.
+
+    With `compact` it is what a `.usclip` file holds: only the band, only to the range gate's end. That is
+    about twice as fast, and has the same echoes but another draw of the noise.
+    """
+    receiver = _receiver(scene, compact)
+
+    def chunks() -> Iterator[np.ndarray]:
+        if compact:
+            yield from join_windows(_noisy_windows(scene, receiver), receiver.band, scene.length)
+            return
+        rng = np.random.default_rng([scene.seed, 2])
+        level = scene.hardware.noise_level(scene.rig, scene.rig.sample_rate / 2)
+        for chunk in join_windows(_windows(scene, receiver), receiver.band, scene.length):
+            yield np.clip(chunk + level * rng.standard_normal(chunk.shape, np.float32), -1, 1)
+
+    return Source("the simulated scene", scene.rig, scene.length, chunks)
+
+
+def render_signal(scene: Scene) -> np.ndarray:
+    """The whole recording, (samples, channels) float32."""
+    return np.concatenate(list(render_source(scene).chunks()))
+
+
+def write_recording(scene: Scene, path: Path) -> None:
+    """Write the recording as a `.usclip` file or a 24-bit `.wav`, by the path's suffix."""
+    rig = scene.rig
+    if path.suffix == ".usclip":
+        receiver = _receiver(scene, compact=True)
+        windows = _noisy_windows(scene, receiver)
+        write_compact(path, windows, rig=rig, band=receiver.band, pings=scene.pings, length=scene.length)
+        return
+    if path.suffix != ".wav":
+        raise ValueError(f"{path} must end in .usclip or .wav")
+    if rig.sample_rate % 1:
+        raise ValueError(f"a WAV cannot hold a sample rate of {rig.sample_rate} Hz; use the compact format")
+    import soundfile
+
+    # A plain WAV's header stops at 4 GiB.
+    container = "WAV" if 3 * scene.length * rig.channels < 4e9 else "RF64"
+    with (
+        atomic_output(path) as scratch,
+        soundfile.SoundFile(
+            scratch, "w", int(rig.sample_rate), rig.channels, "PCM_24", format=container
+        ) as file,
+    ):
+        for chunk in render_source(scene).chunks():
+            file.write(chunk)
+
+
+def _receiver(scene: Scene, compact: bool) -> Receiver:
+    rig = scene.rig
+    return Receiver(scene, rig.gate[1] / rig.sample_rate if compact else rig.ping_interval)
+
+
+def _windows(scene: Scene, receiver: Receiver) -> Iterator[Window]:
+    people = BodyEchoes(scene, receiver.longest)
+    batch = int(np.clip(_BATCH_SAMPLES // (receiver.band.samples * scene.rig.channels), 1, _MAX_BATCH))
+    for room, group in itertools.groupby(scene.ping_times(), scene.room.at):
+        still = RoomEchoes(scene, room, receiver.longest)
+        span = np.fromiter(group, float)
+        for times in np.array_split(span, -(-len(span) // batch)):
+            bodies = scene.bodies(times)
+            paths = [still.trace(bodies, len(times)), *people.trace(bodies, still.furniture)]
+            yield from receiver.windows(Paths.join(paths), times)
+
+
+def _noisy_windows(scene: Scene, receiver: Receiver) -> Iterator[Window]:
+    rng = np.random.default_rng([scene.seed, 2])
+    level = scene.hardware.noise_level(scene.rig, receiver.rate)
+    for start, baseband in _windows(scene, receiver):
+        parts = baseband.view(np.float32)
+        parts += level * rng.standard_normal(parts.shape, np.float32)
+        yield start, baseband

@@ -1,0 +1,138 @@
+"""The solids that scenes are made of, and what they hide.
+
+The room's frame has x right, y forward and z up, with its origin on the floor under the array.
+Sets of points are (..., 3, n), coordinates first, so that NumPy's inner loops are long.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def rotation(axis: int, degrees: ArrayLike) -> np.ndarray:
+    """Right-handed rotations about coordinate axis 0, 1 or 2, as (..., 3, 3) matrices."""
+    angle = np.radians(degrees)
+    matrix = np.zeros((*np.shape(angle), 3, 3))
+    i, j = (axis + 1) % 3, (axis + 2) % 3
+    matrix[..., axis, axis] = 1
+    matrix[..., i, i] = matrix[..., j, j] = np.cos(angle)
+    matrix[..., j, i] = np.sin(angle)
+    matrix[..., i, j] = -matrix[..., j, i]
+    return matrix
+
+
+def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Dot products of two sets of (..., 3, n) vectors, as (..., n)."""
+    return a[..., 0, :] * b[..., 0, :] + a[..., 1, :] * b[..., 1, :] + a[..., 2, :] * b[..., 2, :]
+
+
+def normalise(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The directions and lengths of (..., 3, n) vectors."""
+    lengths = np.sqrt(dot(vectors, vectors)) + 1e-12
+    return vectors / lengths[..., None, :], lengths
+
+
+@dataclass(frozen=True)
+class Solids:
+    """Shapes with three perpendicular axes."""
+
+    centres: np.ndarray
+    """(..., solids, 3) in metres."""
+    axes: np.ndarray
+    """(..., solids, 3, 3), each axis a column."""
+    radii: np.ndarray
+    """(..., solids, 3): half the extent along each axis, in metres."""
+
+    @classmethod
+    def join(cls, groups: Sequence[Self]) -> Self:
+        """Several groups as one."""
+        return cls(
+            np.concatenate([group.centres for group in groups], axis=-2),
+            np.concatenate([group.axes for group in groups], axis=-3),
+            np.concatenate([group.radii for group in groups], axis=-2),
+        )
+
+    def moved(self, turn: np.ndarray, shift: ArrayLike) -> Self:
+        """Rotated about the origin by a 3 × 3 matrix, then shifted."""
+        return type(self)(self.centres @ turn.T + shift, turn @ self.axes, self.radii)
+
+    def to_unit(self) -> np.ndarray:
+        """The (..., solids, 3, 3) maps from offsets to coordinates in which each solid has radius 1."""
+        return self.axes.swapaxes(-1, -2) / self.radii[..., None]
+
+
+class Ellipsoids(Solids):
+    """Body parts, with time as the first axis."""
+
+    def centroid(self) -> np.ndarray:
+        """The centre of their volume, (times, 3)."""
+        volumes = self.radii.prod(axis=-1, keepdims=True)
+        return (self.centres * volumes).sum(axis=-2) / volumes.sum(axis=-2)
+
+    def lowest(self) -> np.ndarray:
+        """The least z that each reaches, (times, solids)."""
+        return self.centres[..., 2] - np.linalg.norm(self.axes[..., 2, :] * self.radii, axis=-1)
+
+    def clearance(self, origin: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """How near each line from `origin` to (..., 3, n) points passes each centre, (times, solids, n).
+
+        The distance is squared, and in units of the ellipsoid's radius: under 1 means through it.
+        """
+        unit = self.to_unit()
+        metric = unit.swapaxes(-1, -2) @ unit
+        offsets = self.centres - origin
+        pull = (metric @ offsets[..., None])[..., 0]
+        rays = points - origin[:, None].astype(np.float32)
+        i, j = [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]
+        weights = (metric[..., i, j] * [1, 1, 1, 2, 2, 2]).astype(np.float32)
+        square = weights @ (rays[..., i, :] * rays[..., j, :])
+        along = pull.astype(np.float32) @ rays
+        nearest = np.clip(along / square, 0, 1)
+        square *= nearest
+        square -= along
+        square -= along
+        square *= nearest
+        square += (pull * offsets).sum(axis=-1, keepdims=True).astype(np.float32)
+        return square
+
+
+class Boxes(Solids):
+    """Pieces of furniture."""
+
+    def first_hit(self, origin: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The fraction of the way from `origin` to (..., 3, n) points at which a box is met, or infinity."""
+        rays = (points - origin[:, None]).astype(np.float32)
+        hit = np.full(rays[..., 0, :].shape, np.inf, np.float32)
+        for unit, centre in zip(self.to_unit(), self.centres, strict=True):
+            middle = (unit @ (centre - origin)).astype(np.float32)[:, None]
+            slowness = 1 / (unit.astype(np.float32) @ rays + np.float32(1e-20))
+            crossing, half = middle * slowness, np.abs(slowness)
+            enter, leave = (crossing - half).max(axis=-2), (crossing + half).min(axis=-2)
+            np.minimum(hit, enter, out=hit, where=(enter <= leave) & (enter > 0))
+        return hit
+
+    def select(self, chosen: np.ndarray) -> "Boxes":
+        """The boxes that a (solids,) boolean array picks."""
+        return Boxes(self.centres[chosen], self.axes[chosen], self.radii[chosen])
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """A wall, floor or ceiling: the plane `normal · p = offset`."""
+
+    normal: np.ndarray
+    offset: float
+    reflection: float
+    """The factor on a reflected wave's pressure."""
+
+    def image(self, points: np.ndarray) -> np.ndarray:
+        """The mirror images of (..., 3, n) points."""
+        normal = self.normal.astype(points.dtype)
+        return points - normal[:, None] * (2 * (normal @ points - self.offset))[..., None, :]
+
+
+NO_MIRROR = Mirror(np.zeros(3), 0.0, 1.0)
+"""Stands for a leg of a path that does not bounce."""
