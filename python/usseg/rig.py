@@ -4,7 +4,7 @@ import dataclasses
 import math
 import numbers
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -105,6 +105,13 @@ class Rig:
             kept |= {name: _DEFAULTS[name] for name in ("mic_gains", "mic_delays", "unused_channels")}
         return Rig(**kept | keys)
 
+    def without(self, channels: Iterable[int]) -> "Rig":
+        """This rig with some more channels left out of imaging."""
+        unused = {*self.unused_channels, *channels}
+        return (
+            self if len(unused) == len(self.unused_channels) else self.replace(unused_channels=sorted(unused))
+        )
+
     @cached_property
     def channels(self) -> int:
         """The number of microphones."""
@@ -163,6 +170,8 @@ class Rig:
             )
         if self.bandwidth < self.sample_rate / 2000:
             raise ValueError(f"bandwidth must be at least {self.sample_rate / 2000:g} Hz at this sample rate")
+        if self.carrier < self.sample_rate / 250:
+            raise ValueError("the sample rate is over 250 times the carrier; decimate the recording first")
         if self.block_length > MAX_BLOCK_SAMPLES:
             raise ValueError(
                 f"ping_interval {self.ping_interval:g} s makes blocks of {self.block_length:,} samples, "

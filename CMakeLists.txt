@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.20)
+project(usseg LANGUAGES CXX)
+
+option(USSEG_WERROR "Treat warnings as errors" OFF)
+option(USSEG_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# Not -ffast-math: it would change the floating-point mode of the whole process, and hide NaN.
+add_compile_options(-Wall -Wextra -fno-math-errno -ffp-contract=fast $<$<BOOL:${USSEG_WERROR}>:-Werror>)
+if(USSEG_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+set(PYBIND11_FINDPYTHON ON)
+find_package(pybind11 CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+# NO_EXTRAS: link-time optimisation could carry wide instructions into the baseline path.
+pybind11_add_module(_core NO_EXTRAS
+  cpp/bandpass.cpp cpp/beamformer.cpp cpp/bindings.cpp cpp/dispatch.cpp cpp/ping_finder.cpp cpp/spectrum.cpp)
+target_include_directories(_core PRIVATE cpp)
+target_link_libraries(_core PRIVATE Threads::Threads)
+
+function(add_kernels name lanes)
+  add_library(kernels_${name} OBJECT cpp/kernels/kernels.cpp)
+  target_include_directories(kernels_${name} PRIVATE cpp)
+  target_compile_definitions(kernels_${name} PRIVATE USSEG_SET=${name} USSEG_LANES=${lanes})
+  target_compile_options(kernels_${name} PRIVATE ${ARGN})
+  target_link_libraries(_core PRIVATE kernels_${name})
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  add_kernels(baseline 4)
+  add_kernels(avx2 8 -mavx2 -mfma)
+  add_kernels(avx512 16 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  add_kernels(neon 4)
+else()
+  message(FATAL_ERROR "usseg builds on x86-64 and 64-bit Arm, not ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
+install(TARGETS _core DESTINATION usseg)

@@ -1,0 +1,175 @@
+// The Python module. Only this file knows pybind11.
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "bandpass.hpp"
+#include "beamformer.hpp"
+#include "dispatch.hpp"
+#include "ping_finder.hpp"
+#include "require.hpp"
+
+namespace py = pybind11;
+using namespace py::literals;
+
+namespace usseg {
+namespace {
+
+template <typename T>
+using Table = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Output = py::array_t<float, py::array::c_style>;
+
+template <typename T>
+std::vector<T, CacheAligned<T>> owned(const Table<T>& table) {
+  std::vector<T, CacheAligned<T>> copy(table.size());
+  if (!copy.empty()) std::memcpy(copy.data(), static_cast<const py::array&>(table).data(), table.nbytes());
+  return copy;
+}
+
+SampleType sample_type(const py::array& array) {
+  if (py::isinstance<py::array_t<float>>(array)) return SampleType::kFloat32;
+  if (py::isinstance<py::array_t<double>>(array)) return SampleType::kFloat64;
+  if (py::isinstance<py::array_t<int16_t>>(array)) return SampleType::kInt16;
+  if (py::isinstance<py::array_t<int32_t>>(array)) return SampleType::kInt32;
+  throw py::type_error("samples must be float32, float64, int16 or int32");
+}
+
+// The array's last two axes.
+Signal view(const py::array& array, Index dimensions = 2) {
+  require(array.ndim() == dimensions, "the signal has the wrong number of axes");
+  const Index axis = dimensions - 2;
+  return {static_cast<const char*>(array.data()),
+          sample_type(array),
+          array.shape(axis),
+          array.shape(axis + 1),
+          array.strides(axis),
+          array.strides(axis + 1)};
+}
+
+const Poll kCheckSignals = [] {
+  const py::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+};
+
+// Runs work(block, out) on one block, or on each of a stack, for outputs of the given shape.
+template <typename Work>
+Output for_each_block(const py::array& blocks, Index threads, std::vector<Index> shape, Work work) {
+  require(threads >= 1 && threads <= 1024, "threads must be from 1 to 1024");
+  const bool stacked = blocks.ndim() == 3;
+  const Signal first = view(blocks, stacked ? 3 : 2);
+  const Index count = stacked ? blocks.shape(0) : 1, stride = stacked ? blocks.strides(0) : 0;
+  if (stacked) shape.insert(shape.begin(), count);
+  Output out(shape);
+  float* data = out.mutable_data();
+  const Index size = count > 0 ? out.size() / count : 0;
+  const py::gil_scoped_release released;
+  for_each_index(count, threads, kCheckSignals, [&](Index index) {
+    Signal block = first;
+    block.data += index * stride;
+    work(block, data + index * size);
+  });
+  return out;
+}
+
+Output cut_blocks(const py::array& array, const std::vector<Index>& starts, Index samples) {
+  const Signal signal = view(array);
+  for (const Index start : starts)
+    require(start >= 0 && start <= signal.samples, "a block starts outside the signal");
+  Output out({length(starts), samples, signal.channels});
+  float* data = out.mutable_data();
+  const py::gil_scoped_release released;
+  for_each_index(length(starts), 1, kCheckSignals, [&](Index index) {
+    kernels().copy(signal, starts[index], samples, data + index * samples * signal.channels);
+  });
+  return out;
+}
+
+void bind_bandpass(py::module_& module) {
+  py::class_<Bandpass>(module, "Bandpass")
+      .def(py::init([](Index channels, float gain, const Table<float>& denominators) {
+             return std::make_unique<Bandpass>(channels, gain, owned(denominators));
+           }),
+           "channels"_a, "gain"_a, "denominators"_a)
+      .def(
+          "process",
+          [](Bandpass& filter, const py::array& array, Output out) {
+            const Signal signal = view(array);
+            require(out.size() == array.size(), "the output is not the signal's size");
+            float* data = out.mutable_data();
+            const py::gil_scoped_release released;
+            filter.process(signal, data, kCheckSignals);
+          },
+          "signal"_a, "out"_a.noconvert());
+}
+
+void bind_ping_finder(py::module_& module) {
+  py::class_<PingFinder>(module, "PingFinder")
+      .def(py::init([](double period, Index gate_end, Index width, double rise_slope, double slowest_rise,
+                       double rise_lag, double middle_lag, const Table<int32_t>& shifts,
+                       const Table<float>& used) {
+             return std::make_unique<PingFinder>(PingTiming{period, gate_end, width, rise_slope, slowest_rise,
+                                                            rise_lag, middle_lag, owned(shifts)},
+                                                 owned(used));
+           }),
+           "period"_a, "gate_end"_a, "width"_a, "rise_slope"_a, "slowest_rise"_a, "rise_lag"_a,
+           "middle_lag"_a, "shifts"_a, "used"_a)
+      .def(
+          "scan",
+          [](PingFinder& finder, const py::array& array, Index offset, bool is_final) {
+            const Signal signal = view(array);
+            const py::gil_scoped_release released;
+            std::vector<std::pair<double, bool>> pings;
+            for (const auto [time, after_gap] : finder.scan(signal, offset, is_final, kCheckSignals))
+              pings.emplace_back(time, after_gap);
+            return pings;
+          },
+          "signal"_a, "offset"_a, "is_final"_a)
+      .def_property_readonly("oldest", &PingFinder::oldest)
+      .def_property_readonly("dropped", &PingFinder::dropped);
+  module.def("cut_blocks", &cut_blocks, "signal"_a, "starts"_a, "samples"_a);
+}
+
+void bind_beamformer(py::module_& module) {
+  py::class_<Spectrum, std::shared_ptr<Spectrum>>(module, "Spectrum")
+      .def(py::init([](Index channels, Index gate_start, Index gate_length, const Table<float>& taper,
+                       const Table<float>& taps, Index decimation, Index fft_size, const Table<int32_t>& bins,
+                       const Table<float>& weights) {
+             return std::make_shared<Spectrum>(channels, gate_start, gate_length, owned(taper), owned(taps),
+                                               decimation, fft_size, owned(bins), owned(weights));
+           }),
+           "channels"_a, "gate_start"_a, "gate_length"_a, "taper"_a, "taps"_a, "decimation"_a, "fft_size"_a,
+           "bins"_a, "weights"_a);
+  py::class_<Beamformer>(module, "Beamformer")
+      .def(py::init([](std::shared_ptr<Spectrum> spectrum, const Table<float>& positions,
+                       const Table<int32_t>& starts, const Table<int32_t>& pairs, const Table<float>& centres,
+                       const Table<float>& powers, const Table<float>& directions, Index rows, Index columns,
+                       const Table<float>& down, const Table<float>& across) {
+             return std::make_unique<Beamformer>(
+                 std::move(spectrum),
+                 SteeringTables{owned(positions), owned(starts), owned(pairs), owned(centres), owned(powers),
+                                owned(directions)},
+                 ExpansionTables{rows, columns, owned(down), owned(across)});
+           }),
+           "spectrum"_a, "positions"_a, "starts"_a, "pairs"_a, "centres"_a, "powers"_a, "directions"_a,
+           "rows"_a, "columns"_a, "down"_a, "across"_a)
+      .def(
+          "maps",
+          [](const Beamformer& beamformer, const py::array& blocks, Index threads) {
+            return for_each_block(blocks, threads, {beamformer.rows(), beamformer.columns()},
+                                  [&](const Signal& block, float* out) { beamformer.map(block, out); });
+          },
+          "blocks"_a, "threads"_a);
+}
+
+}  // namespace
+}  // namespace usseg
+
+PYBIND11_MODULE(_core, module) {
+  module.doc() = "SIMD signal processing. Use it through usseg.dsp.";
+  module.def("instruction_sets", &usseg::instruction_sets);
+  module.def("use_instruction_set", &usseg::use_instruction_set, "name"_a);
+  module.def("instruction_set", [] { return usseg::kernels().name; });
+  usseg::bind_bandpass(module);
+  usseg::bind_ping_finder(module);
+  usseg::bind_beamformer(module);
+}

@@ -1,0 +1,97 @@
+// What the kernels take and offer. Plain data only: an inline function here would be compiled for
+// every instruction set, and the linker could keep the widest copy.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace usseg {
+
+using Index = std::ptrdiff_t;
+
+constexpr Index kMaxLanes = 16;
+constexpr Index kMaxChannels = 128;
+constexpr int kSections = 4;
+constexpr Index kFilterState = 2 * (kSections + 1);  // values for each channel
+constexpr Index kTapOutputs = 4;                     // outputs that the decimator makes at once
+constexpr Index kTapWindow = 256;                    // samples that it takes in before sliding back
+constexpr Index kPointTile = 4 * kMaxLanes;          // directions are padded to a multiple of this
+constexpr Index kRowTile = 4;                        // and rows to a multiple of this
+
+enum class SampleType { kFloat32, kFloat64, kInt16, kInt32 };
+
+// Samples by channels, with strides in bytes.
+struct Signal {
+  const char* data;
+  SampleType type;
+  Index samples, channels;
+  Index sample_stride, channel_stride;
+};
+
+// gain × Π (1 − z⁻²) / (1 + a1 z⁻¹ + a2 z⁻²)
+struct Biquads {
+  float gain;
+  float a1[kSections], a2[kSections];
+};
+
+// From a block's range gate to the bins of its band.
+struct SpectrumPlan {
+  Index gate_start, gate_length;
+  const float* taper;  // the gate's rising edge
+  Index taper_length;
+  const float* taps;  // (tap_count / 2, cos and sin): the first half of a conjugate-symmetric filter
+  Index tap_count, decimation;
+  Index fft_size;
+  const float* twiddles;  // (fft_size, cos and sin)
+  const int32_t* slots;   // where the transform leaves each bin
+  Index bins;             // a multiple of kMaxLanes
+  const float* weights;   // (bins, real and imaginary, padded_channels)
+  Index padded_channels;
+};
+
+// Microphone pairs, in groups that share a baseline.
+struct Baselines {
+  Index count;
+  const int32_t* starts;  // (count + 1) offsets into pairs
+  const int32_t* pairs;   // (pairs, 2)
+};
+
+// From the bins to the energy in chosen directions; docs/beamforming.md gives the mathematics.
+struct SteeringPlan {
+  Index channels;
+  const float* positions;  // (channels, 3), scaled so that delay differences lie within ±1
+  Baselines baselines;
+  Index subbands;
+  const float* centres;  // each sub-band's frequency, in cycles for a delay of 1
+  Index terms;           // even
+  const float* powers;   // (terms, bins of one sub-band)
+  Index points;
+  const float* directions;  // (3, points)
+};
+
+// From a coarse grid of nodes to pixels.
+struct ExpansionPlan {
+  Index rows, columns, padded_columns;
+  Index node_rows, node_columns;  // node_rows is a multiple of kRowTile
+  const float* across;            // (node_columns, padded_columns)
+  const float* down;              // (half the rows, padded; node_rows / 2; even and odd)
+};
+
+// All tables, state and scratch are aligned to 64 bytes; signals and outputs need not be.
+struct Kernels {
+  const char* name;
+  // out is (count, channels); samples outside the signal are zeros.
+  void (*copy)(const Signal&, Index start, Index count, float* out);
+  // state is kFilterState × the channels padded to kMaxLanes.
+  void (*bandpass)(const Signal&, const Biquads&, float* state, float* out);
+  // The sum of squares of the used channels in each of `cells` runs of `cell` samples.
+  void (*energy)(const Signal&, const float* used, Index start, Index cell, Index cells, float* out);
+  // spectra is (padded_channels, real and imaginary, bins).
+  void (*spectra)(const Signal&, const SpectrumPlan&, float* scratch, float* spectra);
+  // moments is (subbands, baselines, terms, real and imaginary), padded to kMaxLanes.
+  void (*moments)(const float* spectra, Index bins, const SteeringPlan&, float* scratch, float* moments);
+  void (*steer)(const float* moments, const SteeringPlan&, float* scratch, float* energies);
+  void (*expand)(float* nodes, const ExpansionPlan&, float* scratch, float* map);
+};
+
+}  // namespace usseg

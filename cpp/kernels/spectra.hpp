@@ -1,0 +1,121 @@
+// The band's spectrum: a short filter decimates the range gate, and a small transform does the rest.
+#pragma once
+
+#include "kernels/read.hpp"
+
+namespace usseg {
+namespace {
+
+// `start` counts from the gate's first sample. Outside the gate there are zeros.
+inline void read_tapered(const Signal& gate, const SpectrumPlan& plan, Index channel, Index start,
+                         Index count, Vec* out) {
+  read(gate, channel, start, count, out);
+  const Index end = smaller(start + count, gate.samples);
+  for (Index n = start; n < smaller(end, plan.taper_length); ++n) out[n - start] *= plan.taper[n];
+  for (Index n = larger(start, gate.samples - plan.taper_length); n < end; ++n)
+    out[n - start] *= plan.taper[gate.samples - 1 - n];
+}
+
+inline void decimate(const Signal& gate, const SpectrumPlan& plan, Index channel, Vec* window, Complex* out) {
+  const Index step = plan.decimation, taps = plan.tap_count;
+  const Index history = taps - step, batch = kTapOutputs * step;
+  for (Index i = 0; i < history; ++i) window[i] = Vec{};
+  Index used = 0, made = 0;
+  for (Index start = 0; start < gate.samples + history; start += batch, used += batch, made += kTapOutputs) {
+    if (used >= kTapWindow) {
+      __builtin_memmove(window, window + used, history * sizeof(Vec));
+      used = 0;
+    }
+    read_tapered(gate, plan, channel, start, batch, window + used + history);
+    Complex sums[kTapOutputs] = {};
+    const Vec *early = window + used, *late = early + taps - 1;
+    for (const float* tap = plan.taps; early < late; ++early, --late, tap += 2) {
+#pragma GCC unroll 4
+      for (Index j = 0; j < kTapOutputs; ++j) {
+        const Vec a = early[j * step], b = late[j * step];
+        sums[j].re += tap[0] * (a + b);
+        sums[j].im += tap[1] * (a - b);
+      }
+    }
+    for (Index j = 0; j < kTapOutputs; ++j) out[made + j] = sums[j];
+  }
+  for (; made < plan.fft_size; ++made) out[made] = Complex{};
+}
+
+// Two radix-2 stages of decimation in frequency, before their twiddles.
+inline void butterfly(Complex& a, Complex& b, Complex& c, Complex& d) {
+  const Complex sum_ac = a + c, sum_bd = b + d, difference = a - c, turned = {b.im - d.im, d.re - b.re};
+  a = sum_ac + sum_bd;
+  b = sum_ac - sum_bd;
+  c = difference + turned;
+  d = difference - turned;
+}
+
+// In place, leaving the bins in bit-reversed order. `size` is a power of two, and at least 4.
+template <Index kFixedSize = 0>
+inline void fft(Complex* x, Index size, const float* twiddles, Index stride) {
+  if constexpr (kFixedSize == 2) {
+    const Complex a = x[0], b = x[1];
+    x[0] = a + b, x[1] = a - b;
+  } else if constexpr (kFixedSize == 4) {
+    butterfly(x[0], x[1], x[2], x[3]);
+  } else {
+    if (size == 4) return fft<4>(x, 4, twiddles, stride);
+    const Index quarter = size / 4;
+    const auto twiddle = [=](Index k) {
+      return Complex{splat(twiddles[2 * k * stride]), splat(twiddles[2 * k * stride + 1])};
+    };
+    for (Index k = 0; k < quarter; ++k) {
+      Complex a = x[k], b = x[k + quarter], c = x[k + 2 * quarter], d = x[k + 3 * quarter];
+      butterfly(a, b, c, d);
+      x[k] = a;
+      x[k + quarter] = b * twiddle(2 * k);
+      x[k + 2 * quarter] = c * twiddle(k);
+      x[k + 3 * quarter] = d * twiddle(3 * k);
+    }
+    for (Complex* part = x; part < x + size; part += quarter) {
+      if (quarter == 2) {
+        fft<2>(part, 2, twiddles, 0);
+      } else {
+        fft(part, quarter, twiddles, 4 * stride);
+      }
+    }
+  }
+}
+
+// Leaves the transform of one group of channels at the start of `scratch`.
+inline Complex* transform_gate(const Signal& block, const SpectrumPlan& plan, Index channel, float* scratch) {
+  Signal gate = block;
+  gate.data += plan.gate_start * block.sample_stride;
+  gate.samples = plan.gate_length;
+  Complex* transform = reinterpret_cast<Complex*>(scratch);
+  decimate(gate, plan, channel, reinterpret_cast<Vec*>(transform + plan.fft_size), transform);
+  fft(transform, plan.fft_size, plan.twiddles, 1);
+  return transform;
+}
+
+inline Complex weighted_bin(const Complex* transform, const SpectrumPlan& plan, Index channel, Index bin) {
+  const float* weight = plan.weights + 2 * bin * plan.padded_channels + channel;
+  return transform[plan.slots[bin]] * Complex{load(weight), load(weight + plan.padded_channels)};
+}
+
+void spectra(const Signal& block, const SpectrumPlan& plan, float* scratch, float* out) {
+  for (Index channel = 0; channel < block.channels; channel += kLanes) {
+    const Complex* transform = transform_gate(block, plan, channel, scratch);
+    for (Index bin = 0; bin < plan.bins; bin += kLanes) {
+      Vec parts[2][kLanes];
+      for (Index i = 0; i < kLanes; ++i) {
+        const Complex value = weighted_bin(transform, plan, channel, bin + i);
+        parts[0][i] = value.re, parts[1][i] = value.im;
+      }
+      for (Index part = 0; part < 2; ++part) {
+        transpose(parts[part]);
+        for (Index i = 0; i < kLanes; ++i)
+          store(out + (2 * (channel + i) + part) * plan.bins + bin, parts[part][i]);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace usseg

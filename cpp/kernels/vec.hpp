@@ -1,0 +1,119 @@
+// The vector type, at the native width of the instruction set being compiled.
+#pragma once
+
+#include <utility>
+
+#include "kernels/api.hpp"
+
+namespace usseg {
+namespace {
+
+constexpr Index kLanes = USSEG_LANES;
+
+template <typename T>
+using Lanes [[gnu::vector_size(kLanes * sizeof(T)), gnu::may_alias]] = T;
+using Vec = Lanes<float>;
+using Mask = Lanes<int32_t>;
+
+struct [[gnu::may_alias]] Complex {
+  Vec re, im;
+};
+
+inline Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
+inline Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
+inline Complex operator*(Complex a, Complex b) {
+  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+
+inline Index smaller(Index a, Index b) { return a < b ? a : b; }
+inline Index larger(Index a, Index b) { return a > b ? a : b; }
+
+inline Vec splat(float x) { return x - Vec{}; }
+inline Vec select(Mask mask, Vec yes, Vec no) { return mask ? yes : no; }
+inline Vec magnitude(Vec x) { return (Vec)((Mask)x & 0x7fffffff); }
+// NaN passes through.
+inline Vec not_negative(Vec x) { return select(x < 0, Vec{}, x); }
+
+inline Vec load(const float* from) {
+  Vec x;
+  __builtin_memcpy(&x, from, sizeof x);
+  return x;
+}
+
+inline void store(float* to, Vec x) { __builtin_memcpy(to, &x, sizeof x); }
+
+// Stores the first `count` lanes, or all if there are fewer.
+inline void store(float* to, Vec x, Index count) {
+  if (count >= kLanes) return store(to, x);
+  const char* from = reinterpret_cast<const char*>(&x);
+#pragma GCC unroll 4
+  for (Index piece = kLanes / 2; piece > 0; piece /= 2) {
+    if (!(count & piece)) continue;
+    __builtin_memcpy(to, from, piece * sizeof(float));
+    to += piece;
+    from += piece * sizeof(float);
+  }
+}
+
+template <int kFirst, int... kLane>
+inline Vec interleave(Vec a, Vec b, std::integer_sequence<int, kLane...>) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, (kFirst + kLane / 2 + kLane % 2 * kLanes)...);
+#else
+  return __builtin_shuffle(a, b, Mask{(kFirst + kLane / 2 + kLane % 2 * kLanes)...});
+#endif
+}
+
+inline Vec interleave_low(Vec a, Vec b) {
+  return interleave<0>(a, b, std::make_integer_sequence<int, kLanes>{});
+}
+inline Vec interleave_high(Vec a, Vec b) {
+  return interleave<kLanes / 2>(a, b, std::make_integer_sequence<int, kLanes>{});
+}
+
+[[gnu::always_inline]] inline void transpose(Vec (&rows)[kLanes]) {
+#pragma GCC unroll 4
+  for (Index round = 1; round < kLanes; round *= 2) {
+    Vec next[kLanes];
+#pragma GCC unroll 8
+    for (Index i = 0; i < kLanes / 2; ++i) {
+      next[2 * i] = interleave_low(rows[i], rows[i + kLanes / 2]);
+      next[2 * i + 1] = interleave_high(rows[i], rows[i + kLanes / 2]);
+    }
+#pragma GCC unroll 16
+    for (Index i = 0; i < kLanes; ++i) rows[i] = next[i];
+  }
+}
+
+// Lane i of the result is the sum of rows[i], which it overwrites.
+[[gnu::always_inline]] inline Vec sum_each(Vec* rows) {
+#pragma GCC unroll 4
+  for (Index half = kLanes / 2; half > 0; half /= 2) {
+#pragma GCC unroll 8
+    for (Index i = 0; i < half; ++i)
+      rows[i] = interleave_low(rows[i], rows[i + half]) + interleave_high(rows[i], rows[i + half]);
+  }
+  return rows[0];
+}
+
+inline float sum(Vec x) {
+  float total = 0;
+  for (Index lane = 0; lane < kLanes; ++lane) total += x[lane];
+  return total;
+}
+
+// exp(2πi · cycles) to within 3e-6, for |cycles| < 2²².
+inline Complex phasor(Vec cycles) {
+  constexpr float kRounder = 3 << 22;
+  const Vec x = cycles - ((cycles + kRounder) - kRounder), xx = x * x;
+  // Chebyshev fits over half a turn each way.
+  return {
+      0.9999992f + xx * (-19.7389782f +
+                         xx * (64.9285878f + xx * (-85.2708436f + xx * (58.7869408f + xx * -21.0654294f)))),
+      x * (6.28318491f +
+           xx * (-41.3415883f +
+                 xx * (81.5999136f + xx * (-76.6141403f + xx * (41.3413654f + xx * -12.4688186f)))))};
+}
+
+}  // namespace
+}  // namespace usseg

@@ -1,0 +1,38 @@
+"""People's outlines from airborne ultrasound."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from usseg.dsp import Bandpass, bandpass, beamform, find_pings, instruction_set, split_blocks
+from usseg.rig import Rig
+from usseg.scaling import ultrasound_image
+
+if TYPE_CHECKING:
+    from usseg.data import Dataset
+    from usseg.segmenter import Segmenter
+
+__version__ = "0.1.0"
+__all__ = [
+    "Bandpass",
+    "Dataset",
+    "Rig",
+    "Segmenter",
+    "bandpass",
+    "beamform",
+    "find_pings",
+    "instruction_set",
+    "split_blocks",
+    "ultrasound_image",
+]
+
+# Loaded on first use, because torch takes seconds to import.
+_LAZY_CLASSES = {"Dataset": "usseg.data", "Segmenter": "usseg.segmenter"}
+_LAZY_MODULES = ("models", "reference", "simulate")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return import_module(f"usseg.{name}")
+    if name in _LAZY_CLASSES:
+        return getattr(import_module(_LAZY_CLASSES[name]), name)
+    raise AttributeError(f"module 'usseg' has no attribute {name!r}")

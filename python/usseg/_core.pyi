@@ -1,0 +1,62 @@
+import numpy as np
+
+def instruction_set() -> str:
+    """The SIMD instruction set in use: avx512, avx2, baseline or neon."""
+
+def instruction_sets() -> list[str]: ...
+def use_instruction_set(name: str) -> None: ...
+def cut_blocks(signal: np.ndarray, starts: list[int], samples: int) -> np.ndarray: ...
+
+class Bandpass:
+    def __init__(self, channels: int, gain: float, denominators: np.ndarray) -> None: ...
+    def process(self, signal: np.ndarray, out: np.ndarray) -> None: ...
+
+class PingFinder:
+    def __init__(
+        self,
+        period: float,
+        gate_end: int,
+        width: int,
+        rise_slope: float,
+        slowest_rise: float,
+        rise_lag: float,
+        middle_lag: float,
+        shifts: np.ndarray,
+        used: np.ndarray,
+    ) -> None: ...
+    def scan(self, signal: np.ndarray, offset: int, is_final: bool) -> list[tuple[float, bool]]: ...
+    @property
+    def oldest(self) -> int: ...
+    @property
+    def dropped(self) -> int: ...
+
+class Spectrum:
+    def __init__(
+        self,
+        channels: int,
+        gate_start: int,
+        gate_length: int,
+        taper: np.ndarray,
+        taps: np.ndarray,
+        decimation: int,
+        fft_size: int,
+        bins: np.ndarray,
+        weights: np.ndarray,
+    ) -> None: ...
+
+class Beamformer:
+    def __init__(
+        self,
+        spectrum: Spectrum,
+        positions: np.ndarray,
+        starts: np.ndarray,
+        pairs: np.ndarray,
+        centres: np.ndarray,
+        powers: np.ndarray,
+        directions: np.ndarray,
+        rows: int,
+        columns: int,
+        down: np.ndarray,
+        across: np.ndarray,
+    ) -> None: ...
+    def maps(self, blocks: np.ndarray, threads: int) -> np.ndarray: ...

@@ -1,0 +1,19 @@
+"""Signal processing on the C++ core."""
+
+from usseg._core import instruction_set
+from usseg.dsp.beamforming import beamform
+from usseg.dsp.filtering import Bandpass, bandpass
+from usseg.dsp.pings import find_pings, split_blocks
+from usseg.dsp.stream import Ping, PingStream, read_pings
+
+__all__ = [
+    "Bandpass",
+    "Ping",
+    "PingStream",
+    "bandpass",
+    "beamform",
+    "find_pings",
+    "instruction_set",
+    "read_pings",
+    "split_blocks",
+]

@@ -1,0 +1,46 @@
+"""The band-pass filter."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from usseg import _core
+from usseg.definition import bandpass_sections
+from usseg.rig import Rig, rig_or_default
+from usseg.signals import as_signal
+
+_sections = lru_cache(maxsize=16)(bandpass_sections)
+
+
+def core_filter(rig: Rig) -> _core.Bandpass:
+    """A native filter at rest."""
+    return _core.Bandpass(rig.channels, *_sections(rig))
+
+
+class Bandpass:
+    """`bandpass` for a signal that comes in chunks. Any chunking gives the same samples."""
+
+    def __init__(self, rig: Rig | None = None) -> None:
+        self.rig = rig_or_default(rig)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the signal so far."""
+        self._filter = core_filter(self.rig)
+
+    def process(self, chunk: ArrayLike) -> np.ndarray:
+        """Filter the next (samples, channels), giving float32 of the same shape."""
+        samples, turned = as_signal(chunk, self.rig)
+        filtered = np.empty(samples.shape, np.float32)
+        self._filter.process(samples, filtered)
+        return filtered.T if turned else filtered
+
+
+def bandpass(signal: ArrayLike, *, rig: Rig | None = None) -> np.ndarray:
+    """Keep the rig's band of a (samples, channels) signal, as float32 of the same shape.
+
+    The filter is a causal eight-pole Butterworth, 3 dB down at carrier ± bandwidth/2.
+    A sample that is not finite comes out as NaN, and spoils no other.
+    """
+    return Bandpass(rig).process(signal)

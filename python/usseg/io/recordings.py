@@ -1,0 +1,36 @@
+"""Opens a recording of any kind as a `Source`."""
+
+import os
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+from usseg.io.source import Source
+from usseg.rig import Rig
+from usseg.signals import as_signal
+
+
+def open_recording(path: str | os.PathLike[str], rig: Rig) -> Source:
+    """Open a file that `rig` recorded. The source's rig has the file's own sample rate."""
+    path = Path(path)
+    if not path.is_file():
+        problem = "is a folder, not a recording" if path.is_dir() else "does not exist; check the path"
+        raise ValueError(f"{path} {problem}")
+    if path.stat().st_size == 0:
+        raise ValueError(f"{path} is empty; record it again")
+    if path.suffix.lower() == ".usclip":
+        from usseg.io.compact import open_compact
+
+        return open_compact(path, rig)
+    from usseg.io.audio import open_audio
+
+    return open_audio(path, rig)
+
+
+def array_source(signal: ArrayLike, rig: Rig, name: str) -> Source:
+    """A signal in memory, at the rig's sample rate."""
+    samples, _ = as_signal(signal, rig)
+    step = rig.block_length
+    return Source(
+        name, rig, len(samples), lambda: (samples[i : i + step] for i in range(0, len(samples), step))
+    )

@@ -1,0 +1,8 @@
+"""The signal functions in plain NumPy: their readable definition, and what the C++ core is tested against."""
+
+from usseg.reference.beamforming import beamform
+from usseg.reference.filtering import bandpass
+from usseg.reference.pings import find_pings, split_blocks
+from usseg.scaling import ultrasound_image
+
+__all__ = ["bandpass", "beamform", "find_pings", "split_blocks", "ultrasound_image"]
