@@ -194,9 +194,10 @@ def _going_down(cue: Cue, fallen: np.ndarray) -> Posture:
     """From standing, where `fallen` is 0, to lying on the front, back or side, where it is 1."""
     pose = _standing(cue)
     way = cue.rng.choice([0, 90, 180, 180, 270]) + cue.rng.uniform(-10, 10)
-    curl = abs(np.sin(np.radians(way))) * cue.rng.uniform(0.2, 1) * fallen
+    sideways = abs(np.sin(np.radians(way)))
+    curl = sideways * cue.rng.uniform(0.2, 1) * fallen
     buckle = np.sin(np.pi * fallen) * cue.rng.uniform(0.3, 1)
-    pose.pitch = pose.pitch * (1 - fallen) + 88 * fallen
+    pose.pitch = pose.pitch * (1 - fallen) + (89 - 5 * sideways) * fallen
     pose.roll, pose.spin = pose.roll * (1 - fallen), way
     pose.bend = pose.bend * (1 - fallen) + 20 * buckle + 15 * curl
     pose.twist = pose.twist * (1 - 0.8 * fallen)
