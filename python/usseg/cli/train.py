@@ -1,0 +1,79 @@
+"""`usseg train`: train or fine-tune one model."""
+
+import argparse
+from pathlib import Path
+
+from usseg.cli.model_options import add_training, chosen_training
+from usseg.data import Dataset
+from usseg.data.dataset import SPLITS
+from usseg.learn import train
+from usseg.learn.cluster import launched_cluster
+from usseg.learn.curves import curve_path, read_curve
+from usseg.models import DEFAULT_MODEL, MODELS, MaskModel, build_model, load_model
+from usseg.models.catalogue import model_name
+from usseg.models.files import model_path
+
+SETTINGS = ("size", "latent", "alpha", "beta")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="a dataset folder")
+    add("--model", choices=MODELS, metavar="NAME", help=f"{', '.join(MODELS)} (default: {DEFAULT_MODEL})")
+    add("--out", type=Path, required=True, metavar="FILE", help="the model file; a killed run resumes here")
+    add("--init", metavar="NAME_OR_FILE", help="start from this model's weights and settings")
+    add_training(parser)
+    add("--latent", type=int, metavar="N", help="the latent size")
+    add("--alpha", type=float, help="CLPU-Net's weight of the VAE loss against the MSE")
+    add("--beta", type=float, help="the weight of the KL term")
+    watched = parser.add_mutually_exclusive_group().add_argument
+    watched("--validation", type=Path, metavar="DIR", help="another dataset, scored for the curves")
+    watched("--hold-out", nargs="+", metavar="NAME", help="people or rooms to score and not train on")
+    add("--by", choices=SPLITS, default="person", help="what --hold-out names (default: %(default)s)")
+    add("--note", default="", metavar="TEXT", help="kept in the model file")
+    add("--checkpoint-every", type=float, default=20, metavar="SECONDS", help="default: %(default)s")
+
+
+def run(args: argparse.Namespace) -> None:
+    network, config = _first_network(args), chosen_training(args)
+    dataset = Dataset(args.folder, front_end=network.front_end)
+    validation = Dataset(args.validation, front_end=network.front_end) if args.validation else None
+    inputs = [model_path(args.init)] if args.init else []
+    inputs += dataset.files + (validation.files if validation else [])
+    if args.out.exists() and any(map(args.out.samefile, inputs)):
+        raise ValueError(f"{args.out} is also an input; choose another output")
+    if args.hold_out:
+        dataset, validation = dataset.split(args.by, args.hold_out)
+        if len(dataset) == 0:
+            raise ValueError("--hold-out leaves nothing to train on; name fewer")
+    with launched_cluster() as cluster:
+        train(
+            network,
+            dataset,
+            args.out,
+            config,
+            validation=validation,
+            note=args.note,
+            checkpoint_seconds=args.checkpoint_every,
+        )
+    if cluster.leads:
+        curve = read_curve(args.out)
+        print(f"wrote {args.out}" + (f" and {curve_path(args.out)}" if curve else ""))
+        if curve and validation:
+            print(f"validation IoU {curve[-1]['validation_iou']:.3f}")
+
+
+def _first_network(args: argparse.Namespace) -> MaskModel:
+    settings = {name: getattr(args, name) for name in SETTINGS if getattr(args, name) is not None}
+    if not args.init:
+        return build_model(args.model or DEFAULT_MODEL, seed=args.seed, **settings)
+    start = load_model(args.init).network
+    name = model_name(start)
+    if args.model not in (None, name):
+        raise ValueError(f"--init {args.init} is a {name}, not a {args.model}; leave out --model")
+    network = build_model(name, **start.settings | settings)
+    try:
+        network.load_state_dict(start.state_dict())
+    except RuntimeError as error:
+        raise ValueError("--init fixes the network's shape; leave out --size and --latent") from error
+    return network

@@ -1,0 +1,63 @@
+"""Whether a ping holds an echo that the empty room lacks.
+
+Scaling a heat map to 0..1 turns an empty room's noise into a blob, so this is decided on the samples. The
+room is known by the microphones' covariance in each range cell, which, unlike its waveform, survives a
+change of temperature.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from usseg.dsp import Ping
+from usseg.imaging import EmptyRoom
+from usseg.rig import Rig
+
+CELL = 0.1
+"""A range cell's depth in metres."""
+LOADING = 0.01
+"""The share of a cell's own echo power that may turn up from any other direction."""
+FLOOR = 1e-7
+"""The faintest echo that counts when there is no noise, as a share of the reference's strongest cell."""
+THRESHOLD = 3.0
+"""The novelty above which someone is present; docs/accuracy.md has the error rates."""
+
+
+class PresenceDetector:
+    """Compares pings with an empty room's, on the channels that are sound in both."""
+
+    def __init__(self, room: EmptyRoom) -> None:
+        self._room = room
+        self._whiteners = lru_cache(maxsize=4)(self._make_whiteners)
+
+    def novelty(self, ping: Ping) -> float:
+        """The greatest whitened power of any range cell: about 1 where there is only the room's noise."""
+        rig = self._room.shared_rig(ping.rig)
+        whitened = _cells(ping.block, rig) @ self._whiteners(rig.unused_channels)
+        return float(np.einsum("csm,csm->c", whitened, whitened).max()) / whitened[0].size
+
+    def is_present(self, ping: Ping) -> bool:
+        """Whether the ping shows more than the empty room."""
+        return self.novelty(ping) > THRESHOLD
+
+    def _make_whiteners(self, unused: tuple[int, ...]) -> np.ndarray:
+        """(cells, channels, channels) matrices that turn the empty room's samples into unit noise."""
+        rig, total = self._room.rig.without(unused), np.zeros(())
+        for ping in self._room.pings:
+            cells = _cells(ping.block, rig).astype(np.float64)
+            total = total + cells.mT @ cells / cells.shape[1]
+        # Temperature moves an echo by up to a few centimetres, so each cell also expects its neighbours'.
+        padded = np.pad(total / len(self._room.pings), ((1, 1), (0, 0), (0, 0)), mode="edge")
+        powers, axes = np.linalg.eigh((padded[:-2] + padded[1:-1] + padded[2:]) / 3)
+        powers += LOADING * powers.mean(axis=1, keepdims=True) + FLOOR * powers.max() + 1e-60
+        return (axes / np.sqrt(powers)[:, None, :]).astype(np.float32)
+
+
+def _cells(block: np.ndarray, rig: Rig) -> np.ndarray:
+    """The range gate as (cells, samples, used channels). The count of cells is the same at any rate."""
+    start, stop = rig.gate
+    count = max(1, round((rig.ranges[1] - rig.ranges[0]) / CELL))
+    length = max(1, (stop - start) // count)
+    starts = start + np.arange(count) * (stop - start) // count
+    cells = block.take(starts[:, None] + np.arange(length), axis=0)
+    return cells[..., rig.used_channels] if rig.unused_channels else cells

@@ -1,0 +1,76 @@
+"""The state of an unfinished run. Each step's data and noise follow from its number, so this is all of it."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from usseg.learn.cluster import Cluster
+from usseg.learn.curves import Curve
+from usseg.models.store import Format
+
+CHECKPOINT_FORMAT = Format("checkpoint", 1, "delete it to start the run afresh")
+
+
+@dataclass
+class Progress:
+    """How far a run has come."""
+
+    step: int = 0
+    curve: Curve = field(default_factory=list)
+    sums: dict[str, float] = field(default_factory=dict)
+    """Each loss term and timer, summed since the curve's last point."""
+
+
+def check_same_run(path: Path, header: dict[str, Any], run: dict[str, Any], cure: str) -> None:
+    """Raise `ValueError` if a file was left by a run other than the one that `run` describes."""
+    stored = header.get("run", {})
+    if changed := [key for key in run if stored.get(key) != run[key]]:
+        raise ValueError(f"{path} is from a run with other {', '.join(changed)}; repeat that run, or {cure}")
+
+
+class Checkpoint:
+    """Saves and restores a network and its optimiser at `path`, for the run that `run` describes."""
+
+    def __init__(
+        self, path: Path, run: dict[str, Any], network: nn.Module, optimiser: torch.optim.Optimizer
+    ) -> None:
+        self.path = path
+        self._run = run
+        self._network = network
+        self._optimiser = optimiser
+
+    def save(self, progress: Progress) -> None:
+        """Replace the file in one step."""
+        CHECKPOINT_FORMAT.write(self.path, self._tensors(), {"run": self._run, "progress": asdict(progress)})
+
+    def restore(self, cluster: Cluster) -> Progress:
+        """Pick up from the file if there is one. Only the leader reads it, so no shared disk is needed."""
+        progress = Progress()
+        if cluster.leads and self.path.exists():
+            stored, header = CHECKPOINT_FORMAT.read(self.path)
+            check_same_run(self.path, header, self._run, CHECKPOINT_FORMAT.cure)
+            progress = Progress(**header["progress"])
+        step = torch.tensor(progress.step)
+        cluster.share([step])
+        progress.step = int(step)
+        if progress.step:
+            # The optimiser makes its state on its first step.
+            for parameter in self._network.parameters():
+                parameter.grad = torch.zeros_like(parameter)
+            self._optimiser.step()
+            if cluster.leads:
+                for name, tensor in self._tensors().items():
+                    tensor.copy_(stored.get(name, torch.zeros_like(tensor)))
+            cluster.share(self._tensors().values())
+        return progress
+
+    def _tensors(self) -> dict[str, Tensor]:
+        moments = {
+            f"{name}/{key}": value
+            for name, parameter in self._network.named_parameters()
+            for key, value in self._optimiser.state.get(parameter, {}).items()
+        }
+        return dict(self._network.state_dict()) | moments

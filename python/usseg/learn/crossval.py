@@ -1,0 +1,159 @@
+"""Leave-one-out cross-validation: every model is trained and scored once for each person, or each room."""
+
+import hashlib
+import multiprocessing
+import os
+import re
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from usseg.data import Dataset
+from usseg.learn.checkpoint import check_same_run
+from usseg.learn.cluster import Cluster
+from usseg.learn.evaluate import count_dataset
+from usseg.learn.train import TrainConfig, describe_run, train
+from usseg.models import MaskModel, build_model
+from usseg.models.store import Format
+
+RESULT_FORMAT = Format("fold result", 1, "delete it to run that fold again")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One model in one fold. Its files lie in `folder`."""
+
+    model: str
+    size: str
+    held_out: str
+    training: Dataset
+    test: Dataset
+    validation: Dataset | None
+    config: TrainConfig
+    folder: Path
+
+    @property
+    def model_file(self) -> Path:
+        """The trained model."""
+        return self.folder / f"{self.model}.safetensors"
+
+    @property
+    def result_file(self) -> Path:
+        """Each test image's pixel counts. The trial is finished once this exists."""
+        return self.folder / f"{self.model}.result"
+
+    def is_finished(self) -> bool:
+        """Whether the result is there. One from other settings or data is a `ValueError`."""
+        if not self.result_file.exists():
+            return False
+        header = RESULT_FORMAT.read(self.result_file)[1]
+        check_same_run(self.result_file, header, self._description(), "choose a new --out")
+        return True
+
+    def counts(self) -> np.ndarray:
+        """The finished trial's `count_pixels`, one row for each item of `test`."""
+        return RESULT_FORMAT.read(self.result_file)[0]["counts"].numpy().astype(np.int64)
+
+    def run(self) -> None:
+        """Train, from a checkpoint if there is one, and score."""
+        network = self._untrained()
+        train(
+            network,
+            self.training,
+            self.model_file,
+            self.config,
+            validation=self.validation,
+            show_progress=False,
+        )
+        counts = count_dataset(network.to(Cluster.current().device), self.test)
+        RESULT_FORMAT.write(
+            self.result_file, {"counts": torch.from_numpy(counts).int()}, {"run": self._description()}
+        )
+
+    def _untrained(self) -> MaskModel:
+        return build_model(self.model, seed=self.config.seed, size=self.size)
+
+    def _description(self) -> dict[str, Any]:
+        return describe_run(self._untrained(), self.training, self.config) | {"test_data": self.test.digest}
+
+
+def plan_trials(
+    folder: Path,
+    out: Path,
+    models: Sequence[str],
+    config: TrainConfig,
+    *,
+    by: str = "person",
+    size: str = "small",
+    validation: Path | None = None,
+) -> list[Trial]:
+    """One `Trial` for each model and each person or room of a dataset folder, model by model.
+
+    `validation` is another dataset folder, of other people, which the curves are scored on.
+    """
+    if validation and validation.resolve() == folder.resolve():
+        raise ValueError("the validation folder must hold other people than those tested; simulate another")
+    front_ends = {model: build_model(model, size=size).front_end for model in models}
+    trials = []
+    for model, front_end in front_ends.items():
+        dataset = Dataset(folder, front_end=front_end)
+        watched = Dataset(validation, front_end=front_end) if validation else None
+        names = dataset.names(by)
+        if len(names) < 2:
+            raise ValueError(f"cross-validation needs two or more names in the {by} column of clips.csv")
+        for name in names:
+            training, test = dataset.split(by, name)
+            if len(training) == 0:
+                raise ValueError(
+                    f"every clip has {by} {name!r}, so holding it out leaves nothing to train on"
+                )
+            trials.append(
+                Trial(model, size, name, training, test, watched, config, out / _folder_name(by, name))
+            )
+    return trials
+
+
+def run_trials(trials: Sequence[Trial], workers: int) -> None:
+    """Finish the unfinished trials. With several `workers`, each is a process with one thread."""
+    waiting = [trial for trial in trials if not trial.is_finished()]
+    finished = (
+        _run_in_processes(waiting, workers) if min(workers, len(waiting)) > 1 else map(Trial.run, waiting)
+    )
+    done = len(trials) - len(waiting)
+    for _ in tqdm(finished, "cross-validation", len(trials), initial=done, unit="run", disable=None):
+        pass
+
+
+def _folder_name(by: str, name: str) -> str:
+    """Any name as one safe path component; the hash keeps apart those that differ only in what is dropped."""
+    plain = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:40]
+    return f"{by}-{plain}" + ("" if plain == name else f"-{hashlib.sha256(name.encode()).hexdigest()[:8]}")
+
+
+def _run_in_processes(trials: Sequence[Trial], workers: int) -> Iterator[None]:
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+    try:
+        for future in as_completed([pool.submit(trial.run) for trial in trials]):
+            yield future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    def follow_parent() -> None:
+        # An orphan would go on writing the files that a resumed run is writing.
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    torch.set_num_threads(1)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=follow_parent, daemon=True).start()

@@ -1,0 +1,158 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from toy_scenes import LEAD_IN, PINGS, RIG, outline, random_places
+
+from usseg import Dataset
+from usseg.data import cache
+
+
+def edit_table(folder, old, new):
+    table = folder / "clips.csv"
+    table.write_text(table.read_text().replace(old, new))
+
+
+def caches(folder):
+    return [path for path in (folder / cache.FOLDER_NAME).iterdir() if path.is_dir()]
+
+
+@pytest.fixture
+def builds(monkeypatch):
+    """Grows by one whenever a cache is built."""
+    calls, rows = [], cache._rows
+    monkeypatch.setattr(cache, "_rows", lambda *arguments: calls.append(1) or rows(*arguments))
+    return calls
+
+
+def test_an_item_is_the_ultrasound_image_and_its_mask(toy_folder):
+    dataset, places = Dataset(toy_folder), random_places(PINGS, 0)
+    assert len(dataset) == 4 * PINGS
+    for index, place in enumerate(places):
+        image, mask = dataset[index]
+        assert image.shape == mask.shape == (1, *RIG.image_size)
+        assert np.array_equal(mask[0], outline(place))
+        assert np.abs(np.unravel_index(image.argmax(), RIG.image_size) - RIG.project(place)).max() < 1.5
+    np.testing.assert_allclose(dataset.ranges[:PINGS], np.linalg.norm(places, axis=1), rtol=1e-6)
+
+
+def test_each_ping_takes_the_nearest_mask_within_a_ping_interval(own_folder):
+    masks = np.zeros((3, *RIG.image_size), np.uint8)
+    masks[[0, 1, 2], 0, [0, 1, 2]] = 255
+    times = LEAD_IN + RIG.ping_interval * np.array([10.2, 2.4, 3.3])
+    np.savez(own_folder / "0.npz", masks=masks, times=times)
+    dataset = Dataset(own_folder)
+    first = dataset.subset(dataset.clip_numbers == 0)
+    assert np.round((first.times - LEAD_IN) / RIG.ping_interval).tolist() == [2, 3, 4, 10, 11]
+    assert [mask.argmax() for _, mask in first] == [1, 2, 2, 0, 0]
+    assert np.isnan(first.ranges).all()
+
+
+@pytest.mark.parametrize("start_method", ["fork", "spawn"])
+def test_data_loader_workers_give_the_same_items(toy_dataset, start_method):
+    loader = torch.utils.data.DataLoader(toy_dataset, 32, num_workers=1, multiprocessing_context=start_method)
+    inputs, masks = map(torch.cat, zip(*loader, strict=True))
+    expected = toy_dataset.batch(slice(None))
+    assert np.array_equal(inputs, expected.inputs)
+    assert np.array_equal(masks, expected.masks)
+
+
+def test_splits_keep_a_person_on_one_side_however_they_are_spelled(own_folder):
+    edit_table(own_folder, ",b,", ",b + A,")
+    dataset = Dataset(own_folder)
+    assert dataset.names("person") == ["a", "b", "c"]
+    assert [set(part.clip_numbers) for part in dataset.split("person", "a")] == [{3}, {0, 1, 2}]
+    assert [set(part.clip_numbers) for part in dataset.split("room", "lab")] == [{1, 3}, {0, 2}]
+    with pytest.raises(ValueError, match="person or room"):
+        dataset.split("motion", "walking")
+    with pytest.raises(ValueError, match="no person 'z'"):
+        dataset.split("person", "z")
+
+
+def test_a_table_from_a_spreadsheet_reads_the_same(own_folder, toy_dataset):
+    table = own_folder / "clips.csv"
+    text = table.read_text().replace(",", " ; ").replace("audio", "Audio").replace("empty", ".\\empty")
+    table.write_text(f"My clips\n\n{text};;;;;\n# done\n", encoding="utf-16", newline="\r\n")
+    assert Dataset(own_folder, front_end="coarse-heat").digest == toy_dataset.digest
+
+
+def test_the_cache_is_rebuilt_only_when_the_rig_or_a_file_changes(own_folder, builds):
+    digest = Dataset(own_folder).digest
+    edit_table(own_folder, ",c,", ",d,")
+    assert Dataset(own_folder).names("person") == ["a", "b", "d"]
+    assert len(builds) == 1
+
+    before = (own_folder / "0.npz").stat()
+    (own_folder / "0.npz").write_bytes((own_folder / "1.npz").read_bytes())
+    os.utime(own_folder / "0.npz", ns=(before.st_atime_ns, before.st_mtime_ns))
+    relabelled = Dataset(own_folder).digest
+    (own_folder / "rig.toml").write_text(RIG.replace(field_of_view=80).to_toml())
+    assert len({digest, relabelled, Dataset(own_folder).digest}) == 3
+    assert len(caches(own_folder)) == 1
+
+
+def test_what_a_kill_or_a_full_disk_leaves_is_replaced(own_folder):
+    digest = Dataset(own_folder).digest
+    (built,) = caches(own_folder)
+    os.truncate(built / "inputs", 100)
+    built.with_name(f".{built.name}.x.partial").mkdir()
+    assert Dataset(own_folder).digest == digest
+    assert caches(own_folder) == [built]
+
+
+def test_concurrent_readers_build_one_cache(own_folder, builds):
+    with ThreadPoolExecutor(3) as pool:
+        digests = set(pool.map(lambda _: Dataset(own_folder).digest, range(3)))
+    assert len(digests) == len(builds) == 1
+
+
+def test_an_unwritable_folder_is_cached_elsewhere(own_folder, tmp_path, monkeypatch, builds):
+    # Permissions would not stop root, but a file in the way does.
+    (own_folder / cache.FOLDER_NAME).touch()
+    monkeypatch.setattr(cache, "user_cache_path", lambda name: tmp_path / name)
+    assert len(Dataset(own_folder)) == len(Dataset(own_folder)) == 4 * PINGS
+    assert len(builds) == len(list((tmp_path / "usseg").iterdir())) == 1
+
+
+MASKS = np.zeros((2, *RIG.image_size), bool)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({"masks": MASKS}, "`masks` and `times`"),
+        ({"masks": np.array([{}, {}]), "times": [0, 1]}, "not a whole .npz"),
+        ({"masks": MASKS.mT, "times": [0, 1]}, "image_size"),
+        ({"masks": MASKS + 0.3, "times": [0, 1]}, "threshold"),
+        ({"masks": MASKS, "times": [0, np.nan]}, "finite"),
+        ({"masks": MASKS, "times": [0, 1], "positions": [1, 2]}, "positions"),
+    ],
+)
+def test_a_bad_masks_file_is_named_and_leaves_no_cache(own_folder, arrays, message):
+    np.savez(own_folder / "1.npz", **arrays)
+    with pytest.raises(ValueError, match=rf"1\.npz.*{message}"):
+        Dataset(own_folder)
+    assert caches(own_folder) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("1.wav", "lost.wav", "line 3: audio 'lost.wav'"),
+        ("1.npz", "1.wav", "not a whole .npz"),
+        ("empty.wav", "", "record the empty room"),
+        ("masks", "labels", "header"),
+    ],
+)
+def test_a_bad_table_is_explained(own_folder, old, new, message):
+    edit_table(own_folder, old, new)
+    with pytest.raises(ValueError, match=message):
+        Dataset(own_folder)
+
+
+def test_a_clip_whose_masks_miss_every_ping_is_reported(own_folder):
+    np.savez(own_folder / "1.npz", masks=MASKS, times=[1000, 2000])
+    with pytest.warns(UserWarning, match=r"1\.npz has no mask near"):
+        assert len(Dataset(own_folder)) == 3 * PINGS
