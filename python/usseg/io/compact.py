@@ -99,6 +99,8 @@ def open_compact(path: Path, rig: Rig) -> Source:
     if path.stat().st_size != offset + pings * record.itemsize:
         raise _damaged(path)
 
+    longest_step = 3 * stored.block_length + band.span
+
     def windows() -> Iterator[Window]:
         previous = 0
         with path.open("rb") as file:
@@ -106,7 +108,7 @@ def open_compact(path: Path, rig: Rig) -> Source:
             for index in range(pings):
                 ((start, parts),) = np.frombuffer(file.read(record.itemsize), record)
                 latest = length if index == pings - 1 else start
-                if not previous <= start <= latest <= min(length, previous + 4 * stored.block_length):
+                if not previous <= start <= latest <= min(length, previous + longest_step):
                     raise _damaged(path)
                 previous = int(start)
                 yield previous, (parts.astype(np.float32) / np.float32(_SCALE)).view(np.complex64)

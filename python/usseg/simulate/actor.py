@@ -1,6 +1,6 @@
 """A person doing something somewhere."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,7 +17,7 @@ _SLOWEST_TRAVEL = 0.3
 class Actor:
     """A person's part in a scene."""
 
-    person: Person = Person()
+    person: Person = field(default_factory=Person)
     motion: str | Mocap = "standing"
     """A name in `MOTIONS`, or captured motion."""
     place: tuple[float, float] = (0.0, 2.0)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from usseg.simulate.limits import check_ranges
+
 _ZERO_CELSIUS = 273.15
 _ROOM_KELVIN = 293.15
 _EDDIES = 6
@@ -22,6 +24,9 @@ class Air:
     """Relative, in percent."""
     turbulence: float = 40e-6
     """The RMS wander of a 1 m path's length, in metres. It grows with the root of the length."""
+
+    def __post_init__(self) -> None:
+        check_ranges(self, temperature=(-20, 50), drift=(-10, 10), humidity=(0, 100), turbulence=(0, 0.01))
 
     def speed_factor(self, times: np.ndarray) -> np.ndarray:
         """The speed of sound at each time in seconds, over its speed at 20 °C."""

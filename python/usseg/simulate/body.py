@@ -5,12 +5,15 @@ from typing import Literal
 
 import numpy as np
 
+from usseg.simulate.limits import check_ranges
 from usseg.simulate.shapes import Ellipsoids
 
 PELVIS, CHEST, HEAD = range(3)
 UPPER_ARM, FOREARM, THIGH, SHIN, FOOT = range(3, 13, 2)
 """Each limb's left segment; the right one follows it."""
 SEGMENTS = 13
+SEAT = 2
+"""Which of a body's ellipsoids rests on a chair."""
 SIDES = (-1, 1)
 """The sign of x on the left and on the right."""
 
@@ -29,6 +32,11 @@ class Clothing:
     """From 0 to 1, how far glints vary between parts and with the angle of view."""
     law: Literal["woven", "fibrous"] = "woven"
     """`fibrous` scatters by the Lommel–Seeliger law, mostly from a few bright spots, and has no sheen."""
+
+    def __post_init__(self) -> None:
+        check_ranges(self, reflectance=(0, 1), specular=(0, 1), sheen=(0, 100), wrinkles=(0, 1))
+        if self.law not in ("woven", "fibrous"):
+            raise ValueError(f"Clothing.law must be 'woven' or 'fibrous', not {self.law!r}")
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,10 @@ class Person:
     """How far the front of the chest travels, in metres."""
     seed: int = 0
     """Chooses where the surface's scatterers lie."""
+
+    def __post_init__(self) -> None:
+        check_ranges(self, height=(0.5, 2.5), girth=(0.5, 2), legs=(0.7, 1.3), shoulders=(0.5, 2))
+        check_ranges(self, pace=(0, 3), cadence=(0.3, 3), breath_depth=(0, 0.05))
 
     @property
     def leg_length(self) -> float:

@@ -139,7 +139,7 @@ class BodyEchoes:
         out, back = route
         source = out.image(self._scene.rig.emitter[:, None])[:, 0]
         receiver = back.image(np.zeros((3, 1)))[:, 0]
-        shortest = sum(np.linalg.norm(parts.centres - end, axis=-1) for end in (source, receiver)).min()
+        shortest = np.min(sum(np.linalg.norm(parts.centres - end, axis=-1) for end in (source, receiver)))
         if shortest > self._longest + 0.4:
             return
         count = _SCATTERERS if back is NO_MIRROR else _BOUNCED_SCATTERERS

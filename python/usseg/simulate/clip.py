@@ -43,7 +43,7 @@ def render_clip(scene: Scene, reference: Scene | None = None) -> Clip:
 
 
 def demo_clip(seed: int = 0, rig: Rig = PAPER_RIG) -> Clip:
-    """Eighty pings of a random person walking around a random room, half a degree warmer than its reference."""
+    """Eighty pings of someone walking around a random room, half a degree warmer than its reference."""
     rng = np.random.default_rng(seed)
     person = dataclasses.replace(sampling.random_person(rng), pace=0.8)
     walker = Actor(person, "walking", (0.0, 1.85), 70.0, (0.8, 0.4), seed=sampling.new_seed(rng))

@@ -21,7 +21,7 @@ from tqdm import tqdm
 from usseg.io.atomic import atomic_output
 from usseg.simulate.clip import label_arrays
 from usseg.simulate.presets import Plan
-from usseg.simulate.render import write_recording
+from usseg.simulate.render import check_suffix, write_recording
 
 FORMATS = {"compact": ".usclip", "wav": ".wav"}
 """Each format's suffix."""
@@ -46,6 +46,7 @@ def write_dataset(
     """
     if format not in FORMATS:
         raise ValueError(f"unknown format {format!r}; use one of {', '.join(FORMATS)}")
+    check_suffix(FORMATS[format], plan.rig)
     folder = Path(folder)
     _claim(folder, _recipe(plan, format))
     workers = min(workers, len(plan), plan.total_pings // _PINGS_PER_WORKER)

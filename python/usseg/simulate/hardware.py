@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from usseg.rig import Rig
+from usseg.simulate.limits import check_ranges
 from usseg.simulate.shapes import rotation
 
 _SIDELOBES = 0.03
@@ -43,6 +44,10 @@ class Hardware:
     """Parts per million by which the ping interval is long."""
     seed: int = 0
     """Chooses each microphone's error."""
+
+    def __post_init__(self) -> None:
+        check_ranges(self, height=(0.1, 5), beam_width=(5, 360), ringing=(0, 30), clock_error=(-5000, 5000))
+        check_ranges(self, gain=(0, 10), noise=(-300, 0), tilt=(-90, 90))
 
     def placement(self) -> tuple[np.ndarray, np.ndarray]:
         """The 3 × 3 rotation, and the shift after it, from the room's frame to the array's."""

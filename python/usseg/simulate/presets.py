@@ -1,6 +1,7 @@
 """The presets: which scenes a dataset holds."""
 
 import dataclasses
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,6 +83,9 @@ class Plan:
     def __len__(self) -> int:
         pings_a_clip = 200 if self.preset == "paper" else 50
         return self.total_people * max(1, round(self.total_pings / self.total_people / pings_a_clip))
+
+    def __iter__(self) -> Iterator[Take]:
+        return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, index: int) -> Take:
         index = range(len(self))[index]

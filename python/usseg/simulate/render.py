@@ -1,6 +1,7 @@
 """A scene as a recording, streamed in constant memory."""
 
 import itertools
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 from usseg.io.atomic import atomic_output
 from usseg.io.compact import Window, join_windows, write_compact
 from usseg.io.source import Source
+from usseg.rig import Rig
 from usseg.simulate.body_echoes import BodyEchoes
 from usseg.simulate.paths import Paths
 from usseg.simulate.receiver import Receiver
@@ -44,18 +46,23 @@ def render_signal(scene: Scene) -> np.ndarray:
     return np.concatenate(list(render_source(scene).chunks()))
 
 
-def write_recording(scene: Scene, path: Path) -> None:
+def check_suffix(suffix: str, rig: Rig) -> None:
+    """Raise `ValueError` unless a file with this suffix can hold the rig's recordings."""
+    if suffix not in (".usclip", ".wav"):
+        raise ValueError(f"a simulated recording must end in .usclip or .wav, not {suffix!r}")
+    if suffix == ".wav" and rig.sample_rate % 1:
+        raise ValueError(f"a WAV cannot hold a sample rate of {rig.sample_rate} Hz; use the compact format")
+
+
+def write_recording(scene: Scene, path: str | os.PathLike[str]) -> None:
     """Write the recording as a `.usclip` file or a 24-bit `.wav`, by the path's suffix."""
-    rig = scene.rig
+    path, rig = Path(path), scene.rig
+    check_suffix(path.suffix, rig)
     if path.suffix == ".usclip":
         receiver = _receiver(scene, compact=True)
         windows = _noisy_windows(scene, receiver)
         write_compact(path, windows, rig=rig, band=receiver.band, pings=scene.pings, length=scene.length)
         return
-    if path.suffix != ".wav":
-        raise ValueError(f"{path} must end in .usclip or .wav")
-    if rig.sample_rate % 1:
-        raise ValueError(f"a WAV cannot hold a sample rate of {rig.sample_rate} Hz; use the compact format")
     import soundfile
 
     # A plain WAV's header stops at 4 GiB.

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from usseg.simulate.actor import Actor
+from usseg.simulate.body import SEAT
+from usseg.simulate.limits import check_ranges
 from usseg.simulate.shapes import Boxes, Mirror, rotation
 
 FURNITURE_SIZES = {
@@ -47,6 +49,7 @@ class Furniture:
     """Chooses where its scatterers lie."""
 
     def __post_init__(self) -> None:
+        check_ranges(self, reflection=(0, 1), roughness=(0, 1))
         if self.kind not in FURNITURE_SIZES:
             raise ValueError(f"unknown furniture {self.kind!r}; use one of {', '.join(FURNITURE_SIZES)}")
 
@@ -80,9 +83,8 @@ class Furniture:
 def chair_under(actor: Actor) -> Furniture:
     """A chair that fits under a sitting actor."""
     parts = dataclasses.replace(actor, restlessness=0).body(np.zeros(1))
-    pelvis = 2
-    x, y, _ = parts.centres[0, pelvis] + (0.2 - parts.radii[0, pelvis, 1]) * parts.axes[0, pelvis, :, 1]
-    size = (0.44, 0.44, float(parts.lowest()[0, pelvis]) + 0.02)
+    x, y, _ = parts.centres[0, SEAT] + (0.2 - parts.radii[0, SEAT, 1]) * parts.axes[0, SEAT, :, 1]
+    size = (0.44, 0.44, float(parts.lowest()[0, SEAT]) + 0.02)
     return Furniture("chair", (float(x), float(y)), actor.heading, size, seed=actor.seed)
 
 
@@ -107,6 +109,11 @@ class Room:
     furniture: tuple[Furniture, ...] = ()
     seed: int = 0
     """Chooses where the scatterers on the walls and floor lie."""
+
+    def __post_init__(self) -> None:
+        check_ranges(self, left=(0.1, 30), right=(0.1, 30), back=(0.1, 30), ceiling=(1, 30), yaw=(-60, 60))
+        check_ranges(self, wall_reflection=(0, 1), floor_reflection=(0, 1))
+        check_ranges(self, wall_roughness=(0, 1), floor_roughness=(0, 1))
 
     def at(self, time: float) -> "Room":
         """The room as it stands at a time in seconds."""

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,9 +22,9 @@ class Scene:
     """One recording's people, room, air and hardware. Equal scenes give equal recordings."""
 
     actors: tuple[Actor, ...] = ()
-    room: Room = Room()
-    air: Air = Air()
-    hardware: Hardware = Hardware()
+    room: Room = field(default_factory=Room)
+    air: Air = field(default_factory=Air)
+    hardware: Hardware = field(default_factory=Hardware)
     rig: Rig = PAPER_RIG
     pings: int = 50
     seed: int = 0
