@@ -58,6 +58,12 @@ def test_an_empty_room_stays_empty_at_any_gain_and_three_degrees_either_way(toy_
     assert not frames[0].probability.any()
 
 
+def test_a_wall_that_drifts_into_the_end_of_the_gate_is_nobody(toy_model):
+    wall = np.array([0, 0, RIG.ranges[1] + 0.004])
+    segmenter = Segmenter(toy_model, rig=RIG, reference=record([wall] * 10, strength=0.05))
+    assert not run(segmenter, record([wall], speed=346, strength=0.05))[0].present
+
+
 def test_a_person_far_fainter_than_the_furniture_is_noticed(segmenter):
     assert all(frame.present for frame in run(segmenter, record(PLACES[:2] * 0.7, strength=0.001)))
 

@@ -6,15 +6,14 @@ from pathlib import Path
 from tqdm import tqdm
 
 from usseg.cli.model_options import add_model, chosen_model
-from usseg.cli.options import add_rig, chosen_rig
+from usseg.cli.options import add_recording, add_rig, chosen_reference, chosen_source
 from usseg.io.frames import write_frames
-from usseg.io.recordings import open_recording
 from usseg.models.files import model_path
 from usseg.segmenter import Segmenter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recording", type=Path, metavar="REC")
+    add_recording(parser)
     parser.add_argument("--reference", type=Path, metavar="EMPTY", help="a recording of the empty room")
     parser.add_argument(
         "--out",
@@ -28,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    source = open_recording(args.recording, chosen_rig(args))
-    segmenter = Segmenter(chosen_model(args), rig=source.rig, reference=args.reference)
+    source = chosen_source(args)
+    segmenter = Segmenter(chosen_model(args), rig=source.rig, reference=chosen_reference(args))
     pings = source.length and source.length // source.rig.block_length
     frames = tqdm(segmenter.read(source), "segmenting", pings, unit="ping", disable=None, leave=False)
     count = write_frames(

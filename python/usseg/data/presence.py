@@ -14,12 +14,16 @@ from usseg.imaging import EmptyRoom
 from usseg.rig import Rig
 
 CELL = 0.1
-"""A range cell's depth in metres."""
+"""A range cell's least depth in metres."""
+CELL_SAMPLES = 11
+"""The fewest independent samples in a cell, which deepens it on a narrow band."""
+DRIFT = 0.015
+"""The share of its range by which an echo may move: 9 °C."""
 LOADING = 0.01
 """The share of a cell's own echo power that may turn up from any other direction."""
 FLOOR = 1e-7
 """The faintest echo that counts when there is no noise, as a share of the reference's strongest cell."""
-THRESHOLD = 3.0
+THRESHOLD = 2.5
 """The novelty above which someone is present; docs/accuracy.md has the error rates."""
 
 
@@ -33,7 +37,7 @@ class PresenceDetector:
     def novelty(self, ping: Ping) -> float:
         """The greatest whitened power of any range cell: about 1 where there is only the room's noise."""
         rig = self._room.shared_rig(ping.rig)
-        whitened = _cells(ping.block, rig) @ self._whiteners(rig.unused_channels)
+        whitened = _cells(ping.block, rig)[:-1] @ self._whiteners(rig.unused_channels)
         return float(np.einsum("csm,csm->c", whitened, whitened).max()) / whitened[0].size
 
     def is_present(self, ping: Ping) -> bool:
@@ -47,17 +51,23 @@ class PresenceDetector:
             cells = _cells(ping.block, rig).astype(np.float64)
             total = total + cells.mT @ cells / cells.shape[1]
         # Temperature moves an echo by up to a few centimetres, so each cell also expects its neighbours'.
-        padded = np.pad(total / len(self._room.pings), ((1, 1), (0, 0), (0, 0)), mode="edge")
+        padded = np.pad(total / len(self._room.pings), ((1, 0), (0, 0), (0, 0)), mode="edge")
         powers, axes = np.linalg.eigh((padded[:-2] + padded[1:-1] + padded[2:]) / 3)
         powers += LOADING * powers.mean(axis=1, keepdims=True) + FLOOR * powers.max() + 1e-60
         return (axes / np.sqrt(powers)[:, None, :]).astype(np.float32)
 
 
 def _cells(block: np.ndarray, rig: Rig) -> np.ndarray:
-    """The range gate as (cells, samples, used channels). The count of cells is the same at any rate."""
+    """The range gate as (cells + 1, samples, used channels). The count of cells is the same at any rate.
+
+    A wall just past the gate may drift into its very end, so the cells stop short of that. The extra one
+    covers it, to serve as the last one's neighbour.
+    """
     start, stop = rig.gate
-    count = max(1, round((rig.ranges[1] - rig.ranges[0]) / CELL))
-    length = max(1, (stop - start) // count)
-    starts = start + np.arange(count) * (stop - start) // count
+    depth = max(CELL, CELL_SAMPLES * rig.speed_of_sound / (4 * rig.bandwidth))
+    count = max(1, round((rig.ranges[1] - rig.ranges[0]) / depth))
+    span = max(stop - start - round(DRIFT * stop), (stop - start + 1) // 2)
+    length = max(1, span // count)
+    starts = np.append(start + np.arange(count) * span // count, stop - length)
     cells = block.take(starts[:, None] + np.arange(length), axis=0)
     return cells[..., rig.used_channels] if rig.unused_channels else cells
