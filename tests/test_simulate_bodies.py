@@ -24,7 +24,7 @@ from usseg.simulate import (
     load_mocaps,
     render_labels,
 )
-from usseg.simulate.body import CHEST, FOOT, FOREARM, SEAT, THIGH
+from usseg.simulate.body import CHEST, FOOT, FOREARM, SEAT
 
 TIMES = np.arange(0, 6, 0.05)
 
@@ -161,9 +161,8 @@ def test_both_mocap_dialects_give_upright_bodies_without_their_t_pose(shared_dat
         assert np.abs(segments[0, FOREARM : FOREARM + 2, 0, 2]).min() < 0.9, path
         assert np.abs(np.diff(segments[:, :FOOT, :, 2], axis=0)).max() < 0.3, path
         assert (mocap.speed > 1) == (not path.name.startswith("wave")), path
-        # Knees bend backwards, which a mirrored or reversed body's would not.
-        thigh, shin = segments[:, THIGH], segments[:, THIGH + 2]
-        assert np.mean((thigh[..., 1] * shin[..., 2]).sum(axis=1)) > 0, path
+        # A mirrored or reversed body's soles would face up.
+        assert np.percentile(segments[:, FOOT, 2, 2], 90) > 0.95, path
         parts = Actor(motion=mocap).body(TIMES)
         assert np.median(tops(parts)) == pytest.approx(1.75, abs=0.2), path
 
