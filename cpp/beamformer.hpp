@@ -10,9 +10,10 @@ namespace usseg {
 // Unpadded forms of the tables in SteeringPlan.
 struct SteeringTables {
   Floats positions;
-  Ints starts, pairs;
+  Ints starts, pairs, terms;
   Floats centres, powers;
-  Floats directions;  // (points, 3)
+  // (points, 3). For a planar array the first half is enough: the rest mirror it through the centre.
+  Floats directions;
 };
 
 // Interpolation weights: (rows, node rows) and (columns, node columns). With none, the points are the pixels.
@@ -39,6 +40,7 @@ class Beamformer {
   std::shared_ptr<const Spectrum> spectrum_;
   SteeringTables tables_;
   Floats directions_, down_, across_;
+  Index points_ = 0, moments_size_ = 0;
   SteeringPlan steering_{};
   ExpansionPlan expansion_{};
 };

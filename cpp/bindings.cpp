@@ -140,18 +140,19 @@ void bind_beamformer(py::module_& module) {
            "channels"_a, "gate_start"_a, "gate_length"_a, "taper"_a, "taps"_a, "decimation"_a, "fft_size"_a,
            "bins"_a, "weights"_a);
   py::class_<Beamformer>(module, "Beamformer")
-      .def(py::init([](std::shared_ptr<Spectrum> spectrum, const Table<float>& positions,
-                       const Table<int32_t>& starts, const Table<int32_t>& pairs, const Table<float>& centres,
-                       const Table<float>& powers, const Table<float>& directions, Index rows, Index columns,
-                       const Table<float>& down, const Table<float>& across) {
-             return std::make_unique<Beamformer>(
-                 std::move(spectrum),
-                 SteeringTables{owned(positions), owned(starts), owned(pairs), owned(centres), owned(powers),
-                                owned(directions)},
-                 ExpansionTables{rows, columns, owned(down), owned(across)});
-           }),
-           "spectrum"_a, "positions"_a, "starts"_a, "pairs"_a, "centres"_a, "powers"_a, "directions"_a,
-           "rows"_a, "columns"_a, "down"_a, "across"_a)
+      .def(
+          py::init([](std::shared_ptr<Spectrum> spectrum, const Table<float>& positions,
+                      const Table<int32_t>& starts, const Table<int32_t>& pairs, const Table<int32_t>& terms,
+                      const Table<float>& centres, const Table<float>& powers, const Table<float>& directions,
+                      Index rows, Index columns, const Table<float>& down, const Table<float>& across) {
+            return std::make_unique<Beamformer>(
+                std::move(spectrum),
+                SteeringTables{owned(positions), owned(starts), owned(pairs), owned(terms), owned(centres),
+                               owned(powers), owned(directions)},
+                ExpansionTables{rows, columns, owned(down), owned(across)});
+          }),
+          "spectrum"_a, "positions"_a, "starts"_a, "pairs"_a, "terms"_a, "centres"_a, "powers"_a,
+          "directions"_a, "rows"_a, "columns"_a, "down"_a, "across"_a)
       .def(
           "maps",
           [](const Beamformer& beamformer, const py::array& blocks, Index threads) {

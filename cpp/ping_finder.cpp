@@ -18,6 +18,8 @@ constexpr double kNarrowest = 0.3, kWidest = 4;  // against the ideal burst's wi
 
 Index nearest(double time) { return static_cast<Index>(std::floor(time + 0.5)); }
 
+bool is_same_level(double a, double b) { return a < kSameLevel * b && b < kSameLevel * a; }
+
 // Where the envelope passes `level` between samples i and i + 1.
 double crossing(const std::vector<double>& envelope, Index i, double level) {
   return i + (level - envelope[i]) / (envelope[i + 1] - envelope[i]);
@@ -105,8 +107,7 @@ bool PingFinder::track(Stream& stream) {
   if (first >= stream.end()) return false;
   const auto burst = measure(stream, first, count);
   if (stream.starved) return false;
-  if (burst && burst->level < kSameLevel * last_->level && kSameLevel * burst->level > last_->level &&
-      burst->time > last_->time + period_ / 2) {
+  if (burst && is_same_level(burst->level, last_->level) && burst->time > last_->time + period_ / 2) {
     lock_on(*burst);
   } else if (!is_finite(stream, first - 1, count + spread_ + 2)) {
     last_->time = due;
@@ -164,6 +165,10 @@ bool PingFinder::search(Stream& stream) {
   }
   const bool recovering = stage_ == Stage::kRecovering;
   if (burst && recovering && burst->level < kFaintest * last_->level) burst.reset();
+  // Within the last ping's gate, a burst is one of its echoes unless everything says otherwise.
+  if (burst && recovering && burst->time < last_->time + timing_.gate_end &&
+      (cells < period / cell || !is_same_level(burst->level, last_->level)))
+    burst.reset();
   if (burst && last_ && burst->time < last_->time + timing_.width) burst.reset();
 
   if (!recovering && last_blind >= 0 &&

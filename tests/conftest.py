@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from usseg import _core
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
 
@@ -14,3 +16,11 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the outside data is not at ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="module", params=_core.instruction_sets())
+def instruction_set(request):
+    """Runs a test on each instruction set that this CPU has."""
+    _core.use_instruction_set(request.param)
+    yield request.param
+    _core.use_instruction_set(_core.instruction_sets()[0])

@@ -13,10 +13,11 @@ constexpr Index kMaxLanes = 16;
 constexpr Index kMaxChannels = 128;
 constexpr int kSections = 4;
 constexpr Index kFilterState = 2 * (kSections + 1);  // values for each channel
-constexpr Index kTapOutputs = 4;                     // outputs that the decimator makes at once
-constexpr Index kTapWindow = 256;                    // samples that it takes in before sliding back
-constexpr Index kPointTile = 4 * kMaxLanes;          // directions are padded to a multiple of this
-constexpr Index kRowTile = 4;                        // and rows to a multiple of this
+constexpr Index kMaxTerms = 12;
+constexpr Index kTapOutputs = 4;             // outputs that the decimator makes at once
+constexpr Index kTapWindow = 256;            // samples that it takes in before sliding back
+constexpr Index kPointTile = 2 * kMaxLanes;  // directions are padded to a multiple of this
+constexpr Index kRowTile = 4;                // and rows to a multiple of this
 
 enum class SampleType { kFloat32, kFloat64, kInt16, kInt32 };
 
@@ -54,6 +55,7 @@ struct Baselines {
   Index count;
   const int32_t* starts;  // (count + 1) offsets into pairs
   const int32_t* pairs;   // (pairs, 2)
+  const int32_t* terms;   // (count): even, and at most kMaxTerms
 };
 
 // From the bins to the energy in chosen directions; docs/beamforming.md gives the mathematics.
@@ -63,8 +65,7 @@ struct SteeringPlan {
   Baselines baselines;
   Index subbands;
   const float* centres;  // each sub-band's frequency, in cycles for a delay of 1
-  Index terms;           // even
-  const float* powers;   // (terms, bins of one sub-band)
+  const float* powers;   // (2 + 4 + … + kMaxTerms, bins of one sub-band): a polynomial of each length
   Index points;
   const float* directions;  // (3, points)
 };
@@ -90,7 +91,8 @@ struct Kernels {
   void (*spectra)(const Signal&, const SpectrumPlan&, float* scratch, float* spectra);
   // moments is (subbands, baselines, terms, real and imaginary), padded to kMaxLanes.
   void (*moments)(const float* spectra, Index bins, const SteeringPlan&, float* scratch, float* moments);
-  void (*steer)(const float* moments, const SteeringPlan&, float* scratch, float* energies);
+  // opposites takes the energies for the same delays reversed.
+  void (*steer)(const float* moments, const SteeringPlan&, float* scratch, float* energies, float* opposites);
   void (*expand)(float* nodes, const ExpansionPlan&, float* scratch, float* map);
 };
 

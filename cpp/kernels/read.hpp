@@ -19,7 +19,7 @@ inline Vec read_adjacent(const char* from) {
 }
 
 template <typename T>
-inline void read_as(const Signal& signal, Index channel, Index start, Index count, Vec* out) {
+[[gnu::noinline]] void read_as(const Signal signal, Index channel, Index start, Index count, Vec* out) {
   constexpr Index kSize = sizeof(T), kAhead = 64;
   const Index step = signal.sample_stride, across = signal.channel_stride;
   const Index width = smaller(kLanes, signal.channels - channel);
@@ -28,13 +28,9 @@ inline void read_as(const Signal& signal, Index channel, Index start, Index coun
 
   if (across == kSize && (width == kLanes || step == signal.channels * kSize)) {
     // A short group's spare lanes read on into the following samples, while there are any.
-    const Index spare = (kLanes - width + signal.channels - 1) / signal.channels;
-    for (const Index end = smaller(count, signal.samples - start - spare); done < end; ++done) {
-      const uintptr_t ahead = reinterpret_cast<uintptr_t>(from) + (done + kAhead) * step;
-      for (Index line = 0; line < kLanes * kSize; line += 64)
-        __builtin_prefetch(reinterpret_cast<const void*>(ahead + line));
-      out[done] = read_adjacent<T>(from + done * step);
-    }
+    const Index end = smaller(count, signal.samples - start - (width == kLanes ? 0 : kLanes));
+#pragma GCC unroll 4
+    for (; done < end; ++done) out[done] = read_adjacent<T>(from + done * step);
   } else if (step == kSize) {
     for (; done + kLanes <= count; done += kLanes) {
       Vec rows[kLanes];
@@ -56,6 +52,28 @@ inline void read_as(const Signal& signal, Index channel, Index start, Index coun
     out[done] = read_adjacent<T>(reinterpret_cast<const char*>(gathered));
   }
 }
+
+// Asks memory for the samples that will be read soon. Asking in a burst stalls, so kernels call
+// next() from inside their arithmetic.
+class ReadAhead {
+ public:
+  ReadAhead(const Signal& signal, Index channel, Index start) : step_(signal.sample_stride) {
+    constexpr Index kSamplesAhead = 96;
+    at_ = reinterpret_cast<uintptr_t>(signal.data) + (start + kSamplesAhead) * step_ +
+          channel * signal.channel_stride;
+    second_line_ = kLanes * signal.channel_stride > 64 ? kLanes / 2 * signal.channel_stride : 0;
+  }
+  void next() {
+    __builtin_prefetch(reinterpret_cast<const void*>(at_));
+    if constexpr (kLanes * sizeof(double) > 64)
+      if (second_line_) __builtin_prefetch(reinterpret_cast<const void*>(at_ + second_line_));
+    at_ += step_;
+  }
+
+ private:
+  uintptr_t at_;
+  Index step_, second_line_;
+};
 
 // Reads `count` samples of the channels from `channel` on. Samples outside the signal are zeros;
 // lanes past the last channel hold anything.

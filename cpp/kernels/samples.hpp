@@ -23,19 +23,28 @@ inline void for_each_tile(const Signal& signal, Index start, Index count, Visit 
 }
 
 void copy(const Signal& signal, Index start, Index count, float* out) {
-  const Index channels = signal.channels;
+  const Index channels = signal.channels, row = channels * sizeof(float);
+  if (signal.type == SampleType::kFloat32 && signal.channel_stride == sizeof(float) &&
+      signal.sample_stride == row && start >= 0 && start + count <= signal.samples) {
+    __builtin_memcpy(out, signal.data + start * row, count * row);
+    return;
+  }
   for_each_tile(signal, start, count, [=](const Vec* tile, Index offset, Index length, Index channel) {
-    for (Index i = 0; i < length; ++i)
+    ReadAhead ahead(signal, channel, start + offset);
+    for (Index i = 0; i < length; ++i) {
+      ahead.next();
       store(out + (offset + i) * channels + channel, tile[i], channels - channel);
+    }
   });
 }
 
 void bandpass(const Signal& signal, const Biquads& filter, float* state, float* out) {
   // Anything larger could overflow the state, so it is treated like NaN.
   constexpr float kLargest = 1e15f;
-  const Index channels = signal.channels;
-  const Biquads biquads = filter;
   for_each_tile(signal, 0, signal.samples, [=](const Vec* tile, Index offset, Index length, Index channel) {
+    const Biquads biquads = filter;
+    const Index channels = signal.channels;
+    ReadAhead ahead(signal, channel, offset);
     Vec* saved = reinterpret_cast<Vec*>(state + channel * kFilterState);
     // The last two values at each section's input, and at the last one's output.
     Vec last[kSections + 1], before[kSections + 1];
@@ -43,11 +52,13 @@ void bandpass(const Signal& signal, const Biquads& filter, float* state, float* 
     float* to = out + offset * channels + channel;
 #pragma GCC unroll 2
     for (Index i = 0; i < length; ++i, to += channels) {
+      ahead.next();
       const Mask valid = magnitude(tile[i]) < kLargest;
       Vec x = select(valid, tile[i], Vec{});
 #pragma GCC unroll 4
       for (int s = 0; s < kSections; ++s) {
-        const Vec y = (x - before[s]) - biquads.a2[s] * before[s + 1] - biquads.a1[s] * last[s + 1];
+        // The new input comes in last, so that the sections hardly wait for each other.
+        const Vec y = x - (before[s] + biquads.a2[s] * before[s + 1] + biquads.a1[s] * last[s + 1]);
         before[s] = last[s];
         last[s] = x;
         x = y;
@@ -64,9 +75,10 @@ void energy(const Signal& signal, const float* used, Index start, Index cell, In
   for (Index index = 0; index < cells; ++index) {
     Vec total{};
     for_each_tile(signal, start + index * cell, cell,
-                  [&](const Vec* tile, Index, Index length, Index channel) {
+                  [&](const Vec* tile, Index offset, Index length, Index channel) {
                     Vec squares{};
-                    for (Index i = 0; i < length; ++i) squares += tile[i] * tile[i];
+                    ReadAhead ahead(signal, channel, start + index * cell + offset);
+                    for (Index i = 0; i < length; ++i) ahead.next(), squares += tile[i] * tile[i];
                     total += select(load(used + channel) != 0, squares, Vec{});
                   });
     out[index] = sum(total);

@@ -27,12 +27,14 @@ inline void decimate(const Signal& gate, const SpectrumPlan& plan, Index channel
       used = 0;
     }
     read_tapered(gate, plan, channel, start, batch, window + used + history);
+    ReadAhead ahead(gate, channel, start);
     Complex sums[kTapOutputs] = {};
     const Vec *early = window + used, *late = early + taps - 1;
     for (const float* tap = plan.taps; early < late; ++early, --late, tap += 2) {
+      ahead.next(), ahead.next();
 #pragma GCC unroll 4
       for (Index j = 0; j < kTapOutputs; ++j) {
-        const Vec a = early[j * step], b = late[j * step];
+        const Vec a = in_register(early[j * step]), b = in_register(late[j * step]);
         sums[j].re += tap[0] * (a + b);
         sums[j].im += tap[1] * (a - b);
       }

@@ -34,8 +34,9 @@ void moments(const float* spectra, Index bins, const SteeringPlan& plan, float* 
       cross_spectrum(spectra + subband * subband_bins, bins, plan.baselines, baseline, count, cross);
       // The first baseline pairs each microphone with itself; the rest stand for two orders each.
       const float share = baseline == 0 ? 1 : 2;
-      for (Index term = 0; term < plan.terms; term += 2) {
-        const Vec* powers = reinterpret_cast<const Vec*>(plan.powers + term * subband_bins);
+      const Index terms = plan.baselines.terms[baseline], first_row = terms * (terms - 2) / 4;
+      for (Index term = 0; term < terms; term += 2) {
+        const Vec* powers = reinterpret_cast<const Vec*>(plan.powers + (first_row + term) * subband_bins);
         Complex even{}, odd{};  // odd terms carry a factor i
         for (Index v = 0; v < count; ++v) {
           even.re += powers[v] * cross[v].re, even.im += powers[v] * cross[v].im;
@@ -50,20 +51,63 @@ void moments(const float* spectra, Index bins, const SteeringPlan& plan, float* 
   if (queued > 0) store(out, sum_each(queue));
 }
 
-void steer(const float* moments, const SteeringPlan& plan, float* scratch, float* energies) {
-  constexpr Index kBatch = 4;
-  struct [[gnu::may_alias]] Arrival {
-    Vec lead[kBatch];
-    Complex phase[kBatch];
-  };
+constexpr Index kBatch = 2;
+
+// How one microphone hears a batch of directions.
+struct [[gnu::may_alias]] Arrival {
+  Vec lead[kBatch];
+  Complex phase[kBatch];
+};
+
+// Energy in a batch of directions, in the parts that keep and change their sign when delays are reversed.
+struct Parts {
+  Vec even[kBatch], odd[kBatch];
+};
+
+// Adds Re(exp(iω·delay) × the polynomial in delay).
+template <Index kTerms>
+[[gnu::always_inline]] inline void add_baseline(const Arrival& first, const Arrival& second,
+                                                const float* moment, Parts& parts) {
+#pragma GCC unroll 2
+  for (Index v = 0; v < kBatch; ++v) {
+    const Vec delay = second.lead[v] - first.lead[v], square = delay * delay;
+    const float* term = moment + 2 * kTerms - 4;
+    Complex even{splat(term[0]), splat(term[1])}, odd{splat(term[2]), splat(term[3])};
+#pragma GCC unroll 6
+    for (Index left = kTerms - 2; left > 0; left -= 2) {
+      term -= 4;
+      even = {even.re * square + term[0], even.im * square + term[1]};
+      odd = {odd.re * square + term[2], odd.im * square + term[3]};
+    }
+    const Complex fringe = second.phase[v] * Complex{first.phase[v].re, -first.phase[v].im};
+    parts.even[v] += fringe.re * even.re - fringe.im * delay * odd.im;
+    parts.odd[v] += fringe.re * delay * odd.re - fringe.im * even.im;
+  }
+}
+
+// Baselines come sorted by their number of terms, and each number has its own unrolled loop.
+template <Index kTerms = 2>
+[[gnu::always_inline]] inline void add_baselines(const Baselines& baselines, Index baseline,
+                                                 const Arrival* arrivals, const float*& moment,
+                                                 Parts& parts) {
+  for (; baseline < baselines.count && baselines.terms[baseline] == kTerms;
+       ++baseline, moment += 2 * kTerms) {
+    const int32_t* pair = baselines.pairs + 2 * baselines.starts[baseline];
+    add_baseline<kTerms>(arrivals[pair[0]], arrivals[pair[1]], moment, parts);
+  }
+  if constexpr (kTerms < kMaxTerms) add_baselines<kTerms + 2>(baselines, baseline, arrivals, moment, parts);
+}
+
+void steer(const float* moments, const SteeringPlan& plan, float* scratch, float* energies,
+           float* opposites) {
   Arrival* arrivals = reinterpret_cast<Arrival*>(scratch);
   for (Index point = 0; point < plan.points; point += kBatch * kLanes) {
-    Vec totals[kBatch] = {};
+    Parts parts{};
     const float* moment = moments;
     for (Index subband = 0; subband < plan.subbands; ++subband) {
       for (Index channel = 0; channel < plan.channels; ++channel) {
         const float* position = plan.positions + 3 * channel;
-#pragma GCC unroll 4
+#pragma GCC unroll 2
         for (Index v = 0; v < kBatch; ++v) {
           const float* x = plan.directions + point + v * kLanes;
           const Vec lead = position[0] * load(x) + position[1] * load(x + plan.points) +
@@ -72,33 +116,13 @@ void steer(const float* moments, const SteeringPlan& plan, float* scratch, float
           arrivals[channel].phase[v] = phasor(lead * plan.centres[subband]);
         }
       }
-      for (Index baseline = 0; baseline < plan.baselines.count; ++baseline, moment += 2 * plan.terms) {
-        const int32_t* pair = plan.baselines.pairs + 2 * plan.baselines.starts[baseline];
-        const Arrival &first = arrivals[pair[0]], &second = arrivals[pair[1]];
-        const float* coefficient = moment + 2 * (plan.terms - 1);
-        Vec delay[kBatch];
-        Complex envelope[kBatch];
-#pragma GCC unroll 4
-        for (Index v = 0; v < kBatch; ++v) {
-          delay[v] = second.lead[v] - first.lead[v];
-          envelope[v] = {splat(coefficient[0]), splat(coefficient[1])};
-        }
-        do {
-          coefficient -= 2;
-#pragma GCC unroll 4
-          for (Index v = 0; v < kBatch; ++v)
-            envelope[v] = {envelope[v].re * delay[v] + coefficient[0],
-                           envelope[v].im * delay[v] + coefficient[1]};
-        } while (coefficient > moment);
-#pragma GCC unroll 4
-        for (Index v = 0; v < kBatch; ++v) {
-          const Complex turned = envelope[v] * second.phase[v];
-          totals[v] += turned.re * first.phase[v].re;
-          totals[v] += turned.im * first.phase[v].im;
-        }
-      }
+      add_baselines(plan.baselines, 0, arrivals, moment, parts);
     }
-    for (Index v = 0; v < kBatch; ++v) store(energies + point + v * kLanes, not_negative(totals[v]));
+#pragma GCC unroll 2
+    for (Index v = 0; v < kBatch; ++v) {
+      store(energies + point + v * kLanes, not_negative(parts.even[v] + parts.odd[v]));
+      store(opposites + point + v * kLanes, not_negative(parts.even[v] - parts.odd[v]));
+    }
   }
 }
 

@@ -44,15 +44,24 @@ inline void store(float* to, Vec x) { __builtin_memcpy(to, &x, sizeof x); }
 
 // Stores the first `count` lanes, or all if there are fewer.
 inline void store(float* to, Vec x, Index count) {
-  if (count >= kLanes) return store(to, x);
-  const char* from = reinterpret_cast<const char*>(&x);
+  if (__builtin_expect(count >= kLanes, true)) return store(to, x);
+  float lanes[kLanes];
+  store(lanes, x);
+  const float* from = lanes;
 #pragma GCC unroll 4
   for (Index piece = kLanes / 2; piece > 0; piece /= 2) {
     if (!(count & piece)) continue;
     __builtin_memcpy(to, from, piece * sizeof(float));
-    to += piece;
-    from += piece * sizeof(float);
+    to += piece, from += piece;
   }
+}
+
+// Stops the compiler from loading a value again for each use.
+inline Vec in_register(Vec x) {
+#ifdef __x86_64__
+  asm("" : "+v"(x));
+#endif
+  return x;
 }
 
 template <int kFirst, int... kLane>

@@ -51,6 +51,7 @@ class Beamformer:
         positions: np.ndarray,
         starts: np.ndarray,
         pairs: np.ndarray,
+        terms: np.ndarray,
         centres: np.ndarray,
         powers: np.ndarray,
         directions: np.ndarray,

@@ -37,6 +37,17 @@ def ring_down(rig: Rig) -> int:
     return int(np.ceil(2 * np.log(1e-9) / np.log(bandpass_sections(rig)[1][:, 1].max())))
 
 
+@lru_cache(maxsize=16)
+def filter_delay(rig: Rig) -> int:
+    """The samples by which the band-pass filter delays a burst: its group delay, weighted by the burst's energy."""
+    detunings = np.linspace(-0.5, 0.5, 65) * rig.bandwidth
+    response = bandpass_response(rig, rig.carrier + detunings) * np.sinc(
+        detunings * min(rig.cycles / rig.carrier, 4 / rig.bandwidth)
+    )
+    turns = response[:-1] * response[1:].conj()
+    return round(np.angle(turns.sum()) / (2 * np.pi) * rig.sample_rate / (detunings[1] - detunings[0]))
+
+
 def band_skirt(rig: Rig) -> float:
     """How far, in Hz, imaging's band rolls off to each side of an edge."""
     room = min(rig.carrier, rig.sample_rate / 2 - rig.carrier) - rig.bandwidth / 2
@@ -142,7 +153,7 @@ def ping_timing(rig: Rig) -> PingTiming:
     used[rig.used_channels] = True
     return PingTiming(
         period=rig.ping_interval * rig.sample_rate,
-        gate_end=rig.gate[1],
+        gate_end=rig.gate[1] + filter_delay(rig),
         width=max(round(instant.fall_50 - instant.rise_50), 2),
         rise_slope=slope,
         slowest_rise=instant.rise_60 - instant.rise_20 + 1.5 * steepening,

@@ -1,15 +1,21 @@
-"""The empty room's recording, from a file or an array."""
+"""Ultrasound images with the empty room taken out."""
 
 import os
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
 from usseg.dsp import Ping, beamform, read_pings
 from usseg.io.recordings import array_source, open_recording
 from usseg.rig import Rig
+from usseg.scaling import ultrasound_image
 
 Reference = str | os.PathLike[str] | np.ndarray
+
+# More would add nothing to the mean.
+MAX_REFERENCE_PINGS = 200
 
 
 def reference_pings(reference: Reference, rig: Rig) -> tuple[Rig, Iterator[Ping]]:
@@ -21,11 +27,28 @@ def reference_pings(reference: Reference, rig: Rig) -> tuple[Rig, Iterator[Ping]
     return source.rig, read_pings(source)
 
 
+class EmptyRoom:
+    """The empty room's pings, and their mean heat map for whichever channels are in use."""
+
+    def __init__(self, reference: Reference, rig: Rig) -> None:
+        self.pings = list(islice(reference_pings(reference, rig)[1], MAX_REFERENCE_PINGS))
+        self.rig = self.pings[0].rig.without(
+            channel for ping in self.pings for channel in ping.rig.unused_channels
+        )
+        self.shared_rig = lru_cache(maxsize=4)(lambda rig: rig.without(self.rig.unused_channels))
+        """A ping's rig, less the channels that were faulty in the empty room."""
+        self._heat = lru_cache(maxsize=4)(self._mean_heat)
+
+    def image(self, ping: Ping) -> np.ndarray:
+        """The ping's ultrasound image, float32 (rows, columns) from 0 to 1."""
+        rig = self.shared_rig(ping.rig)
+        return ultrasound_image(beamform(ping.block, rig=rig), self._heat(rig.unused_channels))
+
+    def _mean_heat(self, unused: tuple[int, ...]) -> np.ndarray:
+        rig = self.rig.without(unused)
+        total = sum((beamform(ping.block, rig=rig) for ping in self.pings), np.zeros(rig.image_size))
+        return (total / len(self.pings)).astype(np.float32)
+
+
 def reference_heat(reference: Reference, rig: Rig) -> np.ndarray:
-    """The empty room's mean heat map, float32 (rows, columns)."""
-    rig, pings = reference_pings(reference, rig)
-    total, count = np.zeros(rig.image_size), 0
-    for ping in pings:
-        total += beamform(ping.block, rig=rig)
-        count += 1
-    return (total / count).astype(np.float32)
+    return EmptyRoom(reference, rig)._heat(())

@@ -3,16 +3,15 @@
 import argparse
 from pathlib import Path
 
-from usseg.cli.options import add_rig, chosen_rig
+from usseg.cli.options import add_recording, add_rig, chosen_reference, chosen_rig, chosen_source
 from usseg.dsp import beamform, read_pings
-from usseg.imaging import reference_heat
+from usseg.imaging import EmptyRoom
 from usseg.io.frames import write_frames
-from usseg.io.recordings import open_recording
 from usseg.scaling import ultrasound_image
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recording", type=Path, metavar="REC")
+    add_recording(parser)
     parser.add_argument("--reference", type=Path, metavar="EMPTY", help="the empty room, to be subtracted")
     parser.add_argument(
         "--out", type=Path, required=True, metavar="F", help=".npz, .gif, .mp4 or a folder of PNGs"
@@ -21,11 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    rig = chosen_rig(args)
-    source = open_recording(args.recording, rig)
-    room = reference_heat(args.reference, rig) if args.reference else None
+    source, reference = chosen_source(args), chosen_reference(args)
+    rig = source.rig
+    room = None if reference is None else EmptyRoom(reference, chosen_rig(args))
     frames = (
-        (ping.time, ultrasound_image(beamform(ping.block, rig=source.rig), room))
+        (ping.time, room.image(ping) if room else ultrasound_image(beamform(ping.block, rig=ping.rig)))
         for ping in read_pings(source)
     )
     inputs = filter(None, (args.recording, args.reference, args.rig))

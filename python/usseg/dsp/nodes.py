@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 ROW_MULTIPLE = 4
+# The bound holds the mean over pairs to the tolerance, and any one pair to this many times that.
+WORST_PAIR = 30
 
 
 class Axis(NamedTuple):
@@ -17,7 +19,7 @@ class Axis(NamedTuple):
 
 
 def node_count(phases: np.ndarray, along: np.ndarray, across: np.ndarray, tolerance: float) -> int:
-    """Nodes that interpolate any pair's fringes to within `tolerance`, by Bernstein's ellipse bound.
+    """Nodes that interpolate the pairs' fringes to within `tolerance`, by Bernstein's ellipse bound.
 
     `phases` is each microphone's position (along, across, forward) times the highest wavenumber.
     `along` and `across` are the pixels' slopes.
@@ -32,7 +34,11 @@ def node_count(phases: np.ndarray, along: np.ndarray, across: np.ndarray, tolera
     angles = half_angle * (circle + 1 / circle) / 2
     sides = np.linspace(-side, side, 3) * np.cos(angles)
     directions = np.stack(np.broadcast_arrays(np.sin(angles), sides, np.cos(angles)), axis=-1)
-    growth = np.ptp((directions / np.sqrt(1 + sides**2)[..., None]).imag @ phases.T, axis=-1).max(axis=(1, 2))
+    exponents = (directions / np.sqrt(1 + sides**2)[..., None]).imag @ phases.T
+    # A pair's fringe grows as exp(first − second), so the mean over all pairs is a product of two means.
+    high, low = exponents.max(axis=-1, keepdims=True), exponents.min(axis=-1, keepdims=True)
+    mean_share = np.exp(exponents - high).mean(axis=-1) * np.exp(low - exponents).mean(axis=-1)
+    growth = ((high - low)[..., 0] + np.log(np.maximum(mean_share, 1 / WORST_PAIR))).max(axis=(1, 2))
     degrees = (growth + np.log(4 / ((radii - 1) * tolerance))) / np.log(radii)
     return int(np.ceil(degrees.min())) + 1
 

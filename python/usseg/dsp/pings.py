@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from usseg import _core
-from usseg.definition import ping_timing
+from usseg.definition import filter_delay, ping_timing
 from usseg.rig import Rig, rig_or_default
 from usseg.signals import as_signal
 
@@ -24,18 +24,19 @@ def find_pings(filtered: ArrayLike, *, rig: Rig | None = None) -> np.ndarray:
 def split_blocks(filtered: ArrayLike, *, rig: Rig | None = None) -> np.ndarray:
     """One float32 block for each of `find_pings`' times, starting there: (pings, samples, channels).
 
-    A block is `rig.block_length` samples; a short last one is padded with zeros.
+    The filter's delay is taken out. A block is `rig.block_length` samples;
+    a short last one is padded with zeros.
     """
     rig = rig_or_default(rig)
     samples, _ = as_signal(filtered, rig)
     return _core.cut_blocks(
-        samples, [block_start(time) for time in _emissions(samples, rig)], rig.block_length
+        samples, [block_start(time, rig) for time in _emissions(samples, rig)], rig.block_length
     )
 
 
-def block_start(emission: float) -> int:
-    """The sample nearest to an emission, rounded as the core does."""
-    return int(emission + 0.5)
+def block_start(emission: float, rig: Rig) -> int:
+    """Where an emission, in samples, lies in the band-passed signal, rounded as the core does."""
+    return int(emission + 0.5) + filter_delay(rig)
 
 
 def warn_of_damage(name: str, dropped: int, gaps: int, first_gap: float) -> None:

@@ -13,8 +13,8 @@ from usseg.rig import Rig, directions
 
 # The most by which each approximation may change any pair's term, relative to that term.
 TOLERANCE = 2e-4
-# Past this, float32 loses more to cancellation than another term gains.
-MAX_TERMS = 12
+# The lengths of polynomial. Past the last, float32 loses more to cancellation than another term gains.
+TERMS = np.arange(2, 13, 2)
 
 
 class Grid(NamedTuple):
@@ -31,11 +31,17 @@ def plan_beamformer(rig: Rig) -> _core.Beamformer:
     starts, pairs = group_pairs(rig)
     tolerance = choose_tolerance(rig)
     grid = choose_grid(rig, len(starts) - 1, tolerance)
-    longest = longest_delay(rig, grid.directions)
+    delays = np.maximum.accumulate(longest_delays(rig, pairs[starts[:-1]]))
+    longest = max(delays.max(), 1e-9)
 
     transform = choose_transform(rig, rig.gate[1] - rig.gate[0] + band_spread(rig))
     band = band_bins(rig, transform)
-    subbands, terms = _choose_polynomial(np.pi * len(band) * transform.spacing * longest, tolerance)
+    # Chebyshev interpolation of exp(ix) over ±reach errs by at most 2 (reach/2)ⁿ / n! with n terms.
+    reaches = np.array([2 * (tolerance * math.factorial(n) / 2) ** (1 / n) for n in TERMS])
+    needs = np.pi * len(band) * transform.spacing * delays
+    subbands = max(math.ceil(needs.max() / reaches[-1]), 1)
+    classes = np.searchsorted(reaches[:-1], needs / subbands)
+    reaches = np.array([needs[classes <= index].max() / subbands for index in range(len(TERMS))])
     width = math.ceil(len(band) / subbands)
     slots = np.arange(math.ceil(width / BIN_MULTIPLE) * BIN_MULTIPLE)
     bins = band[0] + width * np.arange(subbands)[:, None] + slots
@@ -44,14 +50,17 @@ def plan_beamformer(rig: Rig) -> _core.Beamformer:
     gains = np.sqrt(2 * power * transform.spacing) / (rig.sample_rate * len(rig.used_channels))
     phases = 2 * np.pi * longest * transform.spacing * (np.minimum(slots, width - 1) - (width - 1) / 2)
 
+    is_planar = np.ptp(mics[rig.used_channels, 2]) < 1e-6 * rig.wavelength
+
     return _core.Beamformer(
         spectrum=core_spectrum(rig, transform, rig.gate, gate_taper(rig), bins.ravel(), gains.ravel()),
         positions=mics / (rig.speed_of_sound * longest),
         starts=starts,
         pairs=pairs,
+        terms=TERMS[classes],
         centres=(bins[:, 0] + (width - 1) / 2) * transform.spacing * longest,
-        powers=_polynomial_terms(phases, terms),
-        directions=grid.directions,
+        powers=np.concatenate([_polynomial(phases, *fit) for fit in zip(TERMS, reaches, strict=True)]),
+        directions=grid.directions[: (len(grid.directions) + 1) // 2] if is_planar else grid.directions,
         rows=rig.image_size[0],
         columns=rig.image_size[1],
         down=grid.down,
@@ -60,7 +69,7 @@ def plan_beamformer(rig: Rig) -> _core.Beamformer:
 
 
 def group_pairs(rig: Rig) -> tuple[np.ndarray, np.ndarray]:
-    """Microphone pairs, (pairs, 2), sorted by baseline, and where each baseline starts and the last ends.
+    """Microphone pairs, (pairs, 2), sorted by baseline from the shortest, and where each baseline starts and the last ends.
 
     The first baseline pairs each microphone with itself.
     """
@@ -69,7 +78,7 @@ def group_pairs(rig: Rig) -> tuple[np.ndarray, np.ndarray]:
     steps = np.round((rig.mics[pairs[:, 1]] - rig.mics[pairs[:, 0]]) / (1e-6 * rig.wavelength))
     backward = np.sign(steps) @ [4, 2, 1] < 0
     pairs[backward], steps[backward] = pairs[backward, ::-1], -steps[backward]
-    order = np.lexsort(steps.T)
+    order = np.lexsort([*steps.T, np.round(longest_delays(rig, pairs) * rig.carrier, 6)])
     ends = 1 + np.flatnonzero(np.append(np.diff(steps[order], axis=0).any(axis=1), True))
     starts = np.concatenate([[0, len(used)], len(used) + ends])
     return starts, np.concatenate([np.stack([used, used], axis=1), pairs[order]])
@@ -78,15 +87,22 @@ def group_pairs(rig: Rig) -> tuple[np.ndarray, np.ndarray]:
 def choose_tolerance(rig: Rig) -> float:
     """Tighter for a view of few fringes, which can lie wholly in a null where the pairs' terms cancel."""
     corners = directions(*(slopes[[0, -1]] for slopes in rig.pixel_slopes())).reshape(4, 3)
-    swing = 2 * np.pi * rig.carrier * longest_delay(rig, corners[:2] - corners[:1:-1])
+    swing = (
+        2
+        * np.pi
+        / rig.wavelength
+        * np.ptp(rig.mics[rig.used_channels] @ (corners[:2] - corners[:1:-1]).T, axis=0).max()
+    )
     return max(TOLERANCE * min(swing / 20, 1) ** 3, 1e-6)
 
 
-def longest_delay(rig: Rig, towards: np.ndarray) -> float:
-    """The most seconds between two microphones' hearing a sound from any of (points, 3) directions."""
-    mics = rig.mics[rig.used_channels]
-    pieces = np.array_split(towards, len(towards) // 4096 + 1)
-    return max(1e-9, *(np.ptp(mics @ piece.T, axis=0).max() / rig.speed_of_sound for piece in pieces))
+def longest_delays(rig: Rig, pairs: np.ndarray) -> np.ndarray:
+    """For each pair, a bound on the seconds between its microphones' hearing a sound from within the view."""
+    x, y, z = np.abs(rig.mics[pairs[:, 1]] - rig.mics[pairs[:, 0]]).T
+    down, across = (slopes[-1] for slopes in rig.pixel_slopes())
+    sine_down, sine_across, sine_corner = np.sin(np.arctan([down, across, np.hypot(down, across)]))
+    sideways = np.minimum(x * sine_across + y * sine_down, np.hypot(x, y) * sine_corner)
+    return np.minimum(sideways + z, np.sqrt(x * x + y * y + z * z)) / rig.speed_of_sound
 
 
 def choose_grid(rig: Rig, baselines: int, tolerance: float) -> Grid:
@@ -106,18 +122,14 @@ def choose_grid(rig: Rig, baselines: int, tolerance: float) -> Grid:
     return Grid(directions(down.slopes, across.slopes).reshape(-1, 3), down.to_pixels, across.to_pixels)
 
 
-def _choose_polynomial(reach: float, tolerance: float) -> tuple[int, int]:
-    """The cheapest (sub-bands, terms) that follow exp(ix) out to x = ±`reach`."""
-    choices = []
-    for terms in range(4, MAX_TERMS + 1, 2):
-        # Chebyshev interpolation errs by at most 2 (x/2)ⁿ / n!.
-        widest = 2 * (tolerance * math.factorial(terms) / 2) ** (1 / terms)
-        choices.append((math.ceil(reach / widest), terms))
-    return min(choices, key=lambda choice: choice[0] * (choice[1] + 4))
+def _polynomial(phases: np.ndarray, terms: int, reach: float) -> np.ndarray:
+    """Real p, (terms, bins), with exp(i · phase · d) ≈ Σ p[t] dᵗ, once odd t take a factor i.
 
-
-def _polynomial_terms(phases: np.ndarray, terms: int) -> np.ndarray:
-    """Real p, (terms, bins), with exp(i · phase · d) ≈ Σ p[t] dᵗ for |d| ≤ 1, once odd t take a factor i."""
+    It holds for |phase · d| ≤ `reach`.
+    """
+    reach = max(reach, 1e-3)
     nodes = np.cos(np.pi * (np.arange(terms) + 0.5) / terms)
-    angles = np.outer(nodes, phases)
-    return np.linalg.solve(np.vander(nodes, increasing=True), np.cos(angles) + np.sin(angles))
+    coefficients = np.linalg.solve(
+        np.vander(nodes, increasing=True), np.cos(reach * nodes) + np.sin(reach * nodes)
+    )
+    return coefficients[:, None] * (phases / reach) ** np.arange(terms)[:, None]

@@ -83,7 +83,7 @@ class PingStream:
     def _scan(self, *, is_final: bool) -> list[Ping]:
         pings = []
         for emission, after_gap in self._finder.scan(self._buffer[: self._filled], self._offset, is_final):
-            start = block_start(emission) - self._offset
+            start = block_start(emission, self.rig) - self._offset
             block = self._buffer[start : start + self.rig.gate[1]].copy()
             pings.append(
                 Ping(emission / self.rig.sample_rate, block, after_gap, self._channels.rig_for(block))

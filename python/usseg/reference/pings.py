@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from usseg.definition import burst_edges, ping_timing
+from usseg.definition import burst_edges, filter_delay, ping_timing
 from usseg.reference.filtering import to_float
 from usseg.rig import Rig, rig_or_default
 from usseg.signals import as_signal
@@ -18,17 +18,16 @@ def find_pings(filtered: ArrayLike, *, rig: Rig | None = None) -> np.ndarray:
     rig = rig_or_default(rig)
     signal = _Signal(as_signal(filtered, rig)[0], rig)
     times = [max(burst.time, 0) for burst in _bursts(signal) if burst.time > -2]
-    whole = [time for time in times if _nearest(time) + rig.gate[1] <= len(signal.samples)]
-    return (
-        np.array([time for time in whole if signal.is_finite(_nearest(time), rig.gate[1])]) / rig.sample_rate
-    )
+    gate_end = signal.timing.gate_end
+    whole = [time for time in times if _nearest(time) + gate_end <= len(signal.samples)]
+    return np.array([time for time in whole if signal.is_finite(_nearest(time), gate_end)]) / rig.sample_rate
 
 
 def split_blocks(filtered: ArrayLike, *, rig: Rig | None = None) -> np.ndarray:
     """See `usseg.split_blocks`."""
     rig = rig_or_default(rig)
     samples, _ = as_signal(filtered, rig)
-    starts = [_nearest(time * rig.sample_rate) for time in find_pings(samples, rig=rig)]
+    starts = [_nearest(time * rig.sample_rate) + filter_delay(rig) for time in find_pings(samples, rig=rig)]
     blocks = np.array([_window(samples, start, rig.block_length) for start in starts], np.float32)
     return blocks.reshape(-1, rig.block_length, rig.channels)
 
@@ -110,7 +109,7 @@ def _bursts(signal: _Signal) -> Iterator[_Burst]:
         if recovering and last:
             level = last.level
             candidates.sort(key=lambda burst: abs(math.log(burst.level / level)))
-            candidates = [burst for burst in candidates[:1] if burst.level >= level / 4]
+            candidates = [burst for burst in candidates[:1] if not _is_echo(signal, burst, last, first)]
         burst = next((b for b in candidates[:1] if not last or b.time >= last.time + width), None)
 
         hidden = len(blind) and (not burst or first + blind[0] * signal.cell < burst.time + timing.middle_lag)
@@ -134,6 +133,14 @@ def _bursts(signal: _Signal) -> Iterator[_Burst]:
         assert last is not None
         first = max(first + 1, _nearest(last.time + timing.middle_lag) + signal.spread + 2 * width)
         recovering = True
+
+
+def _is_echo(signal: _Signal, burst: _Burst, last: _Burst, first: int) -> bool:
+    """Whether a burst found in the interval from `first` is one of the last ping's echoes."""
+    if burst.time >= last.time + signal.timing.gate_end:
+        return burst.level < last.level / 4
+    saw_all = first + _nearest(signal.timing.period) // signal.cell * signal.cell <= len(signal.samples)
+    return not (saw_all and 0.8 < burst.level / last.level < 1.25)
 
 
 def _follow(signal: _Signal, last: _Burst, period: float) -> tuple[_Burst, _Burst | None]:

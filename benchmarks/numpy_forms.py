@@ -1,0 +1,148 @@
+"""The fastest NumPy, SciPy and BLAS forms of each stage that we could write."""
+
+import itertools
+import timeit
+from collections.abc import Callable
+
+import numpy as np
+import scipy.fft
+import scipy.signal
+
+import usseg
+from usseg import Rig
+from usseg.definition import band_power, filter_delay, ping_timing
+from usseg.dsp.steering_plan import TOLERANCE, choose_grid, group_pairs
+
+Form = Callable[[np.ndarray], np.ndarray]
+LARGEST_TABLE = 400 << 20
+
+
+def sosfilt(rig: Rig) -> Form:
+    """The same eight-pole Butterworth, in float32."""
+    edges = [rig.carrier - rig.bandwidth / 2, rig.carrier + rig.bandwidth / 2]
+    sections = scipy.signal.butter(4, edges, "bandpass", fs=rig.sample_rate, output="sos").astype(np.float32)
+    return lambda signal: scipy.signal.sosfilt(sections, signal, axis=0)
+
+
+def split_blocks(rig: Rig) -> Form:
+    """A threshold on the envelope, with no loop over pings. It handles clean recordings only."""
+    timing = ping_timing(rig)
+
+    def split(filtered: np.ndarray) -> np.ndarray:
+        power = np.einsum("ij,ij->i", filtered, filtered)
+        loud = np.flatnonzero(power > power.max() / 4)
+        onsets = loud[np.diff(loud, prepend=-rig.block_length) > rig.block_length // 2]
+        starts = np.maximum(onsets - round(timing.middle_lag - timing.width / 2) + filter_delay(rig), 0)
+        starts = starts[starts + rig.gate[1] <= len(filtered)]
+        windows = np.lib.stride_tricks.sliding_window_view(filtered, (rig.block_length, rig.channels))[:, 0]
+        blocks = windows[np.minimum(starts, len(windows) - 1)]
+        tail = filtered[starts[-1] : starts[-1] + rig.block_length]
+        blocks[-1, : len(tail)], blocks[-1, len(tail) :] = tail, 0
+        return blocks
+
+    return split
+
+
+class Covariances:
+    """A real FFT, then one weighted covariance for each of a few frequencies that stand for the band."""
+
+    def __init__(self, rig: Rig, terms: int) -> None:
+        self.gate = slice(*rig.gate)
+        self.size = scipy.fft.next_fast_len(rig.gate[1] - rig.gate[0], real=True)
+        frequencies = np.fft.rfftfreq(self.size, 1 / rig.sample_rate)
+        inside = np.flatnonzero(band_power(rig, frequencies) > 0.01)
+        self.band = slice(inside[0], inside[-1] + 1)
+        nodes = np.cos(np.pi * (np.arange(terms) + 0.5) / terms)
+        self.frequencies = rig.carrier + nodes * rig.bandwidth / 2
+        detunings = (frequencies[inside] - rig.carrier) / (rig.bandwidth / 2)
+        lagrange = np.linalg.solve(np.vander(nodes).T, np.vander(detunings, terms).T)
+        scale = 2 / (self.size * rig.sample_rate * rig.channels**2)
+        self.weights = (scale * band_power(rig, frequencies[inside]) * lagrange).astype(np.float32)[:, None]
+
+    def __call__(self, blocks: np.ndarray) -> np.ndarray:
+        """(blocks, samples, channels) to (blocks, terms, channels, channels)."""
+        gate = blocks[:, self.gate].astype(np.float32, copy=False)
+        spectra = scipy.fft.rfft(gate, self.size, axis=1)[:, None, self.band]
+        if blocks.dtype.kind == "i":
+            spectra /= -float(np.iinfo(blocks.dtype).min)
+        return (spectra.mT * self.weights) @ spectra.conj()
+
+
+def _by_table(rig: Rig, frequencies: np.ndarray, directions: np.ndarray) -> Form:
+    """Merge baselines, then one float32 product with a table of every baseline's fringes."""
+    starts, pairs = group_pairs(rig)
+    first, second = pairs[starts[:-1]].T
+    delays = directions @ (rig.mics[second] - rig.mics[first]).T / rig.speed_of_sound
+    fringes = np.exp(-2j * np.pi * frequencies[:, None] * delays[:, None]).astype(np.complex64, order="C")
+    fringes[..., 1:] *= 2
+    table = np.ascontiguousarray(fringes.view(np.float32).reshape(len(directions), -1).T)
+    flat = pairs[:, 0] * rig.channels + pairs[:, 1]
+
+    def steer(covariances: np.ndarray) -> np.ndarray:
+        picked = covariances.reshape(*covariances.shape[:2], -1).take(flat, axis=-1)
+        return np.add.reduceat(picked, starts[:-1], axis=-1).view(np.float32).reshape(len(picked), -1) @ table
+
+    return steer
+
+
+def _by_quadratic_form(rig: Rig, frequencies: np.ndarray, directions: np.ndarray) -> Form:
+    """vᴴ C v by matrix products, whose tables grow with microphones rather than pairs."""
+    leads = directions @ rig.mics.T / rig.speed_of_sound
+    steering = np.exp(-2j * np.pi * frequencies[:, None, None] * leads).astype(np.complex64)
+
+    def steer(covariances: np.ndarray) -> np.ndarray:
+        energies = np.zeros((len(covariances), len(directions)), np.float32)
+        for start, term in itertools.product(range(0, len(directions), 1024), range(len(frequencies))):
+            part = steering[term, start : start + 1024]
+            steered = (part @ covariances[:, term]).view(np.float32)
+            energies[:, start : start + 1024] += np.einsum("bpm,pm->bp", steered, part.view(np.float32))
+        return energies
+
+    return steer
+
+
+def beamformer(
+    rig: Rig, terms: int = 3, *, coarse: bool = False, steering: Callable[..., Form] = _by_table
+) -> Form:
+    """By default the tuned form: a real FFT, three covariances, baselines merged, one matrix-vector product.
+
+    `coarse` borrows the core's own grid of nodes, and interpolates by two matrix products.
+    """
+    covariances = Covariances(rig, terms)
+    grid = choose_grid(rig, rig.channels**2, TOLERANCE)
+    coarse = coarse and grid.down.size > 0
+    steer = steering(
+        rig, covariances.frequencies, grid.directions if coarse else rig.pixel_directions().reshape(-1, 3)
+    )
+    down, across = grid.down.astype(np.float32), np.ascontiguousarray(grid.across.T, np.float32)
+
+    def batch(blocks: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        energies = steer(covariances(blocks))
+        if coarse:
+            return np.matmul(down, energies.reshape(len(blocks), down.shape[1], -1) @ across, out=out)
+        return np.positive(energies.reshape(-1, *rig.image_size), out=out)
+
+    def beamform(blocks: np.ndarray) -> np.ndarray:
+        if blocks.shape[-1] != rig.channels:
+            blocks = blocks.mT
+        if blocks.ndim == 2:
+            return batch(blocks[None])[0]
+        maps = np.empty((len(blocks), *rig.image_size), np.float32)
+        for start in range(0, len(blocks), 4):
+            batch(blocks[start : start + 4], maps[start : start + 4])
+        return maps
+
+    return beamform
+
+
+def best_beamformer(rig: Rig, block: np.ndarray) -> Form:
+    """The fastest form on the coarse grid, with the fewest terms that stay within 1e-3 on this block."""
+    truth = usseg.beamform(block, rig=rig)
+    for terms in range(2, 20):
+        forms = [beamformer(rig, terms, coarse=True, steering=_by_quadratic_form)]
+        if np.abs(forms[0](block) - truth).max() < 1e-3 * truth.max():
+            break
+    baselines = len(group_pairs(rig)[0])
+    if 8 * terms * baselines * len(choose_grid(rig, baselines, TOLERANCE).directions) < LARGEST_TABLE:
+        forms.append(beamformer(rig, terms, coarse=True))
+    return min(forms, key=lambda form: min(timeit.repeat(lambda: form(block), number=1, repeat=5)))

@@ -1,0 +1,123 @@
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from synthetic import echo_block, peak, recording, rigs
+
+import usseg
+from usseg import Rig
+from usseg.geometry import grid
+
+pytestmark = pytest.mark.usefixtures("instruction_set")
+RIG = Rig()
+
+
+def assert_matches_reference(block, rig):
+    heat, truth = usseg.beamform(block, rig=rig), usseg.reference.beamform(block, rig=rig)
+    assert (heat.dtype, heat.shape) == (np.float32, rig.image_size)
+    assert heat.min() >= 0
+    assert np.abs(heat - truth).max() < 1e-3 * truth.max()
+
+
+@pytest.mark.parametrize("position", [(0.6, -0.4, 2), (-1, 0.5, 1.5), (0, 0, 3), (0.3, 0.3, 0.7)])
+def test_a_reflector_peaks_at_its_pinhole_pixel(position):
+    x, y, z = position
+    assert (
+        np.abs(peak(usseg.beamform(echo_block(RIG, position))) - [59.5 + 90 * y / z, 89.5 + 90 * x / z]).max()
+        < 1
+    )
+
+
+def test_the_peak_is_the_echos_energy_raw_or_band_passed():
+    rig = Rig(cycles=200, ranges=[2, 3.5])  # a long burst lies wholly in the band
+    block = echo_block(rig, (0.3, 0.2, 2.4), amplitude=0.1)
+    for signal in (block, usseg.bandpass(block, rig=rig)):
+        assert usseg.beamform(signal, rig=rig).max() == pytest.approx(0.1**2 / 2 * 200 / 62_000, rel=0.02)
+
+
+def test_only_echoes_within_the_ranges_count():
+    inside = usseg.beamform(echo_block(RIG, (0, 0, 2))).max()
+    assert usseg.beamform(echo_block(RIG, (0, 0, 0.4), (0, 0, 3.52))).max() < 1e-9 * inside
+
+
+def test_an_offset_hum_and_speech_far_louder_than_the_echo_change_nothing():
+    block = echo_block(RIG, (0.5, 0, 2), amplitude=0.002)
+    times = np.arange(9600)[:, None] / 192_000
+    loud = block + 0.3 + 0.2 * np.sin(2 * np.pi * 50 * times) + 0.2 * np.sin(2 * np.pi * 900 * times)
+    heat = usseg.beamform(block)
+    assert np.abs(usseg.beamform(loud) - heat).max() < 0.01 * heat.max()
+    assert_matches_reference(loud, RIG)
+
+
+@settings(max_examples=60)
+@given(rigs(), st.floats(-2, 2), st.floats(-2, 2), st.sampled_from([0, 0.01, 10]))
+def test_matches_the_reference_on_any_rig(rig, right, down, noise):
+    towards = np.array([right, down, 1]) / np.linalg.norm([right, down, 1])
+    assert_matches_reference(echo_block(rig, towards * np.mean(rig.ranges), noise=noise), rig)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"image_size": (91, 121)},
+        {"mics": grid(8, 16), "image_size": (30, 45)},
+        {"mics": grid(2, 2, pitch=0.3), "image_size": (30, 45)},
+        {"bandwidth": 60_000, "image_size": (30, 45)},
+        {"sample_rate": 135_000, "image_size": (30, 45)},
+        {"ranges": (1.98, 2.0), "image_size": (30, 45)},
+    ],
+)
+def test_matches_the_reference_at_the_extremes(keys):
+    rig = Rig(**keys)
+    assert_matches_reference(echo_block(rig, (0.6, -0.4, 1.85), noise=0.01), rig)
+
+
+def test_matches_the_reference_when_only_the_farthest_pair_hears():
+    rig = Rig(mics=grid(8, 8), ranges=[1.8, 2.3])
+    block = echo_block(rig, (0.6, -0.4, 1.85))
+    block[:, 1:-1] = 0
+    assert_matches_reference(block, rig)
+
+
+def test_calibration_undoes_gains_and_delays():
+    random = np.random.default_rng(1)
+    gains, delays = random.uniform(0.5, 2, 16), random.integers(0, 3, 16)
+    block = echo_block(RIG, (0.6, -0.4, 2))
+    skewed = gains * np.stack([np.roll(block[:, m], delays[m]) for m in range(16)], axis=1)
+    heat = usseg.beamform(skewed, rig=Rig(mic_gains=gains, mic_delays=delays / 192_000))
+    np.testing.assert_allclose(heat, usseg.beamform(block), atol=1e-3 * heat.max())
+
+
+def test_an_unused_channel_may_hold_anything():
+    rig, block = Rig(unused_channels=[5]), echo_block(RIG, (0.6, -0.4, 2))
+    expected = usseg.beamform(block, rig=rig)
+    block[:, 5] = np.nan
+    np.testing.assert_array_equal(usseg.beamform(block, rig=rig), expected)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7])
+def test_a_stack_gives_each_blocks_map_whatever_the_threads(threads):
+    blocks = recording(RIG, [0], samples=5 * 9600, noise=1).reshape(5, 9600, 16)
+    blocks[3, 2000, 0] = np.nan
+    maps = usseg.beamform(blocks, threads=threads)
+    np.testing.assert_array_equal(maps, [usseg.beamform(block) for block in blocks])
+    assert np.isnan(maps).all(axis=(1, 2)).tolist() == [False, False, False, True, False]
+    assert usseg.beamform(blocks[:0], threads=threads).shape == (0, 120, 180)
+
+
+@pytest.mark.parametrize(("name", "azimuth"), [("S000-150", 0), ("S030-200", 30), ("S300-150", -60)])
+def test_finds_the_published_r3vival_bearings(shared_data, name, azimuth):
+    rig = Rig.load(shared_data / "r3vival/rig.toml")
+    block, _ = soundfile.read(next((shared_data / "r3vival").glob(f"*{name}*")), 2400)
+    slope = rig.pixel_slopes()[1][peak(usseg.beamform(block, rig=rig))[1]]
+    assert np.degrees(np.arctan(slope)) == pytest.approx(azimuth, abs=5)
+
+
+def test_ultrasound_image_subtracts_clips_and_scales_each_map():
+    heat = np.array([[[1, 3], [5, 2]], [[0, 1], [1, 1]]])
+    expected = [[[0, 0.5], [1, 0.25]], [[0, 0], [0, 0]]]
+    np.testing.assert_array_equal(usseg.ultrasound_image(heat, np.ones((2, 2))), expected)
+    with pytest.raises(ValueError, match="reference's shape"):
+        usseg.ultrasound_image(heat, np.ones(2))

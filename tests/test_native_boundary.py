@@ -1,0 +1,155 @@
+"""Arrays of any layout, wrong arguments, threads, forks and signals, at the edge of the C++ core."""
+
+import multiprocessing
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from synthetic import LAYOUTS, echo_block, recording, rigs
+
+import usseg
+from usseg import Rig, _core
+from usseg.definition import ping_timing
+from usseg.dsp.steering_plan import plan_beamformer
+
+FUNCTIONS = [usseg.bandpass, usseg.find_pings, usseg.split_blocks, usseg.beamform]
+
+
+@settings(max_examples=60)
+@given(
+    rigs(),
+    st.sampled_from([*LAYOUTS]),
+    st.sampled_from(["float32", "float64", "int16", "int32"]),
+    st.booleans(),
+)
+def test_any_type_and_layout_gives_what_a_plain_copy_does(instruction_set, rig, layout, dtype, turned):
+    whole = (recording(rig, [rig.ping_interval / 9], noise=1e-3) * 32768).astype(np.int16)
+    plain = whole / np.float32(32768)
+    typed = {"int16": whole, "int32": whole.astype(np.int32) << 16}.get(dtype, plain.astype(dtype))
+    given_array = LAYOUTS[layout](typed).T if turned else LAYOUTS[layout](typed)
+    for function in FUNCTIONS:
+        result = function(given_array, rig=rig)
+        result = result.T if turned and function is usseg.bandpass else result
+        np.testing.assert_array_equal(result, function(plain, rig=rig))
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+@pytest.mark.parametrize(
+    ("argument", "error", "message"),
+    [
+        (np.zeros((9600, 8)), ValueError, "16 microphones"),
+        (np.zeros(9600), ValueError, "shape"),
+        (np.zeros((9600, 16), complex), TypeError, "complex128"),
+        (np.zeros((9600, 16), np.uint8), TypeError, "uint8"),
+        ("walk.wav", TypeError, "not str"),
+        (None, TypeError, "NoneType"),
+    ],
+)
+def test_a_wrong_signal_is_named(function, argument, error, message):
+    with pytest.raises(error, match=message):
+        function(argument)
+
+
+def test_other_wrong_arguments_are_named():
+    block = np.zeros((9600, 16))
+    with pytest.raises(ValueError, match="need 3918"):
+        usseg.beamform(block[:3000])
+    with pytest.raises(ValueError, match="threads"):
+        usseg.beamform(block, threads=0)
+    with pytest.raises(TypeError, match="threads"):
+        usseg.beamform(block, threads=1.5)
+    with pytest.raises(TypeError, match=r"Rig\.load"):
+        usseg.beamform(block, rig="rig.toml")
+
+
+def damaged(value, random):
+    if isinstance(value, np.ndarray):
+        flat = value.ravel().copy()
+        flat[random.integers(len(flat))] = random.choice([-1, 0, 3, 1000])
+        return flat[: random.choice([0, 1, len(flat) // 2, len(flat) - 1, len(flat), len(flat)])]
+    return type(value)(random.choice([-1, 0, 1, 2, 7, value + 1, value * 2, 2**40]))
+
+
+@pytest.mark.parametrize("name", ["Spectrum", "Beamformer", "PingFinder"])
+def test_damaged_tables_are_refused_or_harmless(name):
+    rig, random = Rig(image_size=(30, 45)), np.random.default_rng(0)
+    with (
+        mock.patch.object(_core, "Spectrum") as spectrum,
+        mock.patch.object(_core, "Beamformer") as beamformer,
+    ):
+        plan_beamformer(rig)
+    tables = {"Spectrum": spectrum.call_args.kwargs, "Beamformer": beamformer.call_args.kwargs}
+    tables["PingFinder"] = ping_timing(rig)._asdict()
+    block, refused = recording(rig, [0.001]), 0
+    for _ in range(200):
+        key = random.choice([key for key in tables[name] if key != "spectrum"])
+        use = tables | {name: tables[name] | {key: damaged(tables[name][key], random)}}
+        try:
+            _core.PingFinder(**use["PingFinder"]).scan(block, 0, True)
+            _core.Beamformer(**use["Beamformer"] | {"spectrum": _core.Spectrum(**use["Spectrum"])}).maps(
+                block, 1
+            )
+        except ValueError:
+            refused += 1
+    assert 20 < refused < 200
+
+
+def test_threads_share_a_rig():
+    rig = Rig(speed_of_sound=341.5)
+    blocks = [echo_block(rig, (x, 0, 2)) for x in np.linspace(-1, 1, 8)] * 10
+    with ThreadPoolExecutor(4) as pool:
+        maps = list(pool.map(lambda block: usseg.beamform(block, rig=rig), blocks))
+    np.testing.assert_array_equal(maps, usseg.beamform(blocks, rig=rig))
+
+
+def test_a_filter_shared_by_threads_takes_each_chunk_whole_or_refuses_it():
+    chunk, shared, alone = recording(Rig(), [0.1], noise=1), usseg.Bandpass(), usseg.Bandpass()
+
+    def process(_):
+        try:
+            return shared.process(chunk).tobytes()
+        except ValueError as error:
+            assert "another thread" in str(error)
+
+    with ThreadPoolExecutor(4) as pool:
+        taken = list(filter(None, pool.map(process, range(12))))
+    assert sorted(taken) == sorted(alone.process(chunk).tobytes() for _ in taken)
+
+
+def beamform_on_two_threads(blocks):
+    return usseg.beamform(blocks, threads=2)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_can_use_threads_too():
+    blocks = np.stack([echo_block(Rig(), (0, 0, 2))] * 4)
+    expected = beamform_on_two_threads(blocks)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        np.testing.assert_array_equal(pool.apply_async(beamform_on_two_threads, [blocks]).get(60), expected)
+
+
+def test_a_signal_stops_a_call_that_would_take_hours():
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    rig = Rig(image_size=(1, 1), ping_interval=1, ranges=(0, 150))
+    blocks = np.broadcast_to(np.zeros((192_000, 16), np.float32), (10**7, 192_000, 16))
+    usseg.beamform(blocks[0], rig=rig)
+    previous = signal.signal(signal.SIGALRM, stop)
+    signal.setitimer(signal.ITIMER_REAL, 0.1)
+    with pytest.raises(KeyboardInterrupt):
+        usseg.beamform(blocks, rig=rig, threads=2)
+    signal.signal(signal.SIGALRM, previous)
+
+
+def test_importing_loads_no_heavy_library():
+    program = (
+        "import sys, usseg, usseg.cli; sys.exit(bool({'torch', 'scipy', 'matplotlib'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
