@@ -335,6 +335,8 @@ def test_imaging_finds_the_pings_and_a_scatterer_up_and_to_the_right(rig):
     assert times == pytest.approx(scene.ping_times(), abs=max(2 / rig.sample_rate, 0.1 / rig.bandwidth))
 
     point = np.array([0.8, -0.5, 2])
-    block = echo_of(point, scene=replace(BARE, rig=rig))[-rig.block_length :]
+    block = echo_of(point, scene=replace(BARE, rig=rig))[round(times[0] * rig.sample_rate) :][
+        : rig.block_length
+    ]
     heat = usseg.beamform(block, rig=rig)
     assert np.unravel_index(heat.argmax(), heat.shape) == pytest.approx(rig.project(point), abs=1.5)

@@ -54,8 +54,11 @@ class Scene:
 
     @property
     def length(self) -> int:
-        """Samples in the recording, which ends one interval after the last ping."""
-        return math.ceil(self.ping_times()[-1] * self.rig.sample_rate) + self.rig.block_length
+        """Samples in the recording, which ends at least one interval after the last ping."""
+        rig = self.rig
+        # A gate that fills the interval needs a little more, for a filter to catch up.
+        last_ping = max(rig.block_length, rig.gate[1] + math.ceil(self.lead_time * rig.sample_rate))
+        return math.ceil(self.ping_times()[-1] * rig.sample_rate) + last_ping
 
     def frame_times(self) -> np.ndarray:
         """When the camera takes each frame, in seconds."""
