@@ -17,6 +17,11 @@ COMMANDS = {
     "train": "train or fine-tune a model",
     "evaluate": "score a model on a dataset",
     "crossval": "run the paper's experiment, holding out one person or room at a time",
+    "doctor": "check a rig's recording for faults",
+    "calibrate": "measure each channel's gain, delay and place, and write a rig file",
+    "record": "store the ultrasound band of a device or stream",
+    "annotate": "turn a clip's video into masks, and add it to a dataset",
+    "live": "segment a device or stream as it arrives",
 }
 
 

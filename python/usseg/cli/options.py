@@ -1,9 +1,20 @@
 """Options that several commands share."""
 
 import argparse
+import math
 from pathlib import Path
 
+import numpy as np
+
+from usseg.io.device import open_device
+from usseg.io.raw import RAW_SUFFIXES, SAMPLE_FORMATS, open_raw
+from usseg.io.recordings import open_recording
+from usseg.io.source import Source
+from usseg.io.streams import first_seconds, float_chunks
 from usseg.rig import PAPER_RIG, Rig
+
+DEVICE_PREFIX = "device:"
+RAW_REFERENCE_PINGS = 100
 
 
 def add_rig(parser: argparse.ArgumentParser) -> None:
@@ -14,6 +25,60 @@ def add_rig(parser: argparse.ArgumentParser) -> None:
 
 def chosen_rig(args: argparse.Namespace) -> Rig:
     return Rig.load(args.rig) if args.rig else PAPER_RIG
+
+
+def add_recording(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("recording", type=Path, metavar="REC", help="a file, - for standard input, or device:NAME")
+    add(
+        "--raw",
+        choices=SAMPLE_FORMATS,
+        metavar="FORMAT",
+        help=f"REC is bare interleaved samples at the rig's rate: {', '.join(SAMPLE_FORMATS)}",
+    )
+    add("--seconds", type=positive_float, metavar="S", help="read only this much of REC")
+
+
+def chosen_source(
+    args: argparse.Namespace, *, device_seconds: float | None = 5, prompt: bool = False
+) -> Source:
+    """Open REC. A device, which never ends, is read for `device_seconds` unless --seconds says otherwise."""
+    rig, name, seconds = chosen_rig(args), str(args.recording), args.seconds
+    if name.startswith(DEVICE_PREFIX):
+        source = open_device(name.removeprefix(DEVICE_PREFIX), rig, prompt=prompt)
+        seconds = seconds or device_seconds
+    elif args.raw:
+        source = open_raw(None if name == "-" else args.recording, rig, args.raw)
+    elif name == "-":
+        raise ValueError("say what the samples on standard input are with --raw, such as --raw s16le")
+    else:
+        source = open_recording(args.recording, rig)
+    return first_seconds(source, seconds) if seconds else source
+
+
+def chosen_reference(args: argparse.Namespace) -> Path | np.ndarray | None:
+    """--reference, which --raw describes too if its suffix is that of bare samples."""
+    if not (args.reference and args.raw and args.reference.suffix.lower() in RAW_SUFFIXES):
+        return args.reference
+    source = open_raw(args.reference, chosen_rig(args), args.raw)
+    for signal in float_chunks(source, RAW_REFERENCE_PINGS * source.rig.block_length):
+        return signal
+    raise ValueError(f"{args.reference} is empty; record it again")
+
+
+def finite_float(text: str) -> float:
+    try:
+        if math.isfinite(number := float(text)):
+            return number
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected a number, not {text!r}")
+
+
+def positive_float(text: str) -> float:
+    if (number := finite_float(text)) <= 0:
+        raise argparse.ArgumentTypeError(f"expected a number above 0, not {text!r}")
+    return number
 
 
 def positive_int(text: str) -> int:

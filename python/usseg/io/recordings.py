@@ -5,7 +5,10 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
+from usseg.io.arrays import open_hdf5, open_npy
+from usseg.io.raw import RAW_SUFFIXES
 from usseg.io.source import Source
+from usseg.io.tdms import open_tdms
 from usseg.rig import Rig
 from usseg.signals import as_signal
 
@@ -18,7 +21,16 @@ def open_recording(path: str | os.PathLike[str], rig: Rig) -> Source:
         raise ValueError(f"{path} {problem}")
     if path.stat().st_size == 0:
         raise ValueError(f"{path} is empty; record it again")
-    if path.suffix.lower() == ".usclip":
+    suffix = path.suffix.lower()
+    if suffix in RAW_SUFFIXES:
+        raise ValueError(f"{path} has no header; say what its samples are with --raw, such as --raw s16le")
+    if suffix == ".npy":
+        return open_npy(path, rig)
+    if suffix in (".h5", ".hdf5", ".hdf"):
+        return open_hdf5(path, rig)
+    if suffix == ".tdms":
+        return open_tdms(path, rig)
+    if suffix == ".usclip":
         from usseg.io.compact import open_compact
 
         return open_compact(path, rig)

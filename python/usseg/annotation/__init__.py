@@ -1,0 +1,1 @@
+"""From a camera's video, or a folder of masks, to a dataset's labels."""

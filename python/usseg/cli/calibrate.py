@@ -1,0 +1,41 @@
+"""`usseg calibrate`."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from usseg.cli.options import add_recording, add_rig, chosen_source, finite_float
+from usseg.hardware.calibration import calibrate
+from usseg.hardware.wiring import order_name
+from usseg.io.atomic import atomic_output
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_recording(parser)
+    parser.add_argument(
+        "--reflector",
+        type=finite_float,
+        nargs=3,
+        required=True,
+        metavar=("X", "Y", "Z"),
+        help="where the reflector is, in metres: right, down and forward, looking out from behind the array",
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the new rig file")
+    add_rig(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    with atomic_output(args.out, inputs=filter(None, (args.recording, args.rig))) as scratch:
+        source = chosen_source(args)
+        result = calibrate(source, args.reflector)
+        scratch.write_text(result.rig.to_toml())
+    rig = result.rig
+    print("channel  microphone  gain (dB)  delay (us)")
+    for channel, mic in enumerate(result.order):
+        errors = f"{20 * np.log10(rig.mic_gains[channel]):+10.1f} {1e6 * rig.mic_delays[channel]:+11.2f}"
+        print(f"{channel:7} {mic:11}", f"{'left out':>10}" if channel in rig.unused_channels else errors)
+    moved = (result.order != np.arange(rig.channels)).any()
+    print(f"channel order: {order_name(result.order, source.rig) if moved else 'as in the rig'}")
+    print(f"reflector: {result.echo_level:.0f} dB over the background, misfit {result.misfit:.0f} degrees")
+    print(f"wrote {args.out}")

@@ -1,0 +1,29 @@
+"""`usseg record`."""
+
+import argparse
+import warnings
+from pathlib import Path
+
+from usseg.cli.options import add_recording, add_rig, chosen_source
+from usseg.hardware.recorder import record
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add_recording(parser)
+    add("--out", type=Path, required=True, metavar="WAV", help="the file to write")
+    add("--overwrite", action="store_true", help="replace the file if it exists")
+    add("--keep-audible", action="store_true", help="store every frequency, speech included")
+    add_rig(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    inputs = filter(Path.exists, filter(None, (args.recording, args.rig)))
+    if args.out.exists() and any(map(args.out.samefile, inputs)):
+        raise ValueError(f"{args.out} is also an input; choose another output")
+    source = chosen_source(args, device_seconds=None)
+    take = record(source, args.out, keep_audible=args.keep_audible, overwrite=args.overwrite)
+    if take.clipped:
+        warnings.warn(f"{take.clipped:,} samples were clipped; lower the gain", stacklevel=1)
+    content = "with audible sound" if args.keep_audible else "ultrasound only"
+    print(f"wrote {take.seconds:.2f} s to {args.out}, {content}; overruns: {take.overruns}")

@@ -1,0 +1,1 @@
+"""A user's own rig: diagnosis, calibration, recording and live use."""

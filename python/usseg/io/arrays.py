@@ -1,0 +1,78 @@
+"""Arrays on disk: NumPy's `.npy` and Acoular's HDF5."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from usseg.extras import needs_extra
+from usseg.io.source import Source, fit_rig
+from usseg.rig import Rig
+from usseg.signals import as_signal
+
+_CHUNK_VALUES = 1 << 20
+
+
+def open_npy(path: Path, rig: Rig) -> Source:
+    """Open a (samples, channels) or (channels, samples) array, which is at the rig's sample rate."""
+
+    def mapped() -> AbstractContextManager[np.ndarray]:
+        try:
+            return nullcontext(np.lib.format.open_memmap(path, "r"))
+        except (ValueError, EOFError) as error:
+            raise ValueError(
+                f"{path} is not a whole .npy array of numbers ({error}); save it again"
+            ) from error
+
+    return _table_source(path, rig, mapped)
+
+
+def open_hdf5(path: Path, rig: Rig) -> Source:
+    """Open a file with a `time_data` array whose `sample_freq` attribute is in Hz."""
+    with needs_extra("hdf5", "reading HDF5"):
+        import h5py
+
+    @contextmanager
+    def time_data() -> Iterator[Any]:
+        try:
+            with h5py.File(path, "r") as file:
+                if not isinstance(file.get("time_data"), h5py.Dataset):
+                    raise ValueError(f"{path} has no time_data array; store the samples under that name")
+                yield file["time_data"]
+        except OSError as error:
+            raise ValueError(f"{path} cannot be read as HDF5 ({error}); copy or save it again") from error
+
+    with time_data() as table:
+        rate = np.ravel(table.attrs.get("sample_freq", []))
+    if rate.size != 1 or rate.dtype.kind not in "iuf":
+        raise ValueError(f"{path}: time_data has no sample_freq attribute; set it to the sample rate in Hz")
+    return _table_source(
+        path, fit_rig(rig, str(path), sample_rate=rate.item(), channels=rig.channels), time_data
+    )
+
+
+def check_layout(path: Path, rig: Rig, shape: tuple[int, ...], dtype: np.dtype) -> bool:
+    """Refuse an array that is no signal of this rig's, and return whether it is (channels, samples)."""
+    try:
+        return as_signal(np.broadcast_to(np.zeros((), dtype), shape), rig)[1]
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+def _table_source(path: Path, rig: Rig, opened: Callable[[], AbstractContextManager[Any]]) -> Source:
+    with opened() as table:
+        turned = check_layout(path, rig, table.shape, table.dtype)
+        length = table.shape[turned]
+    step = _CHUNK_VALUES // rig.channels
+
+    def chunks() -> Iterator[np.ndarray]:
+        for start in range(0, length, step):
+            # Opened afresh, or a mapped file's pages would pile up in memory.
+            with opened() as table:
+                span = slice(start, start + step)
+                chunk = table[:, span].T if turned else table[span]
+            yield as_signal(chunk, rig)[0]
+
+    return Source(str(path), rig, length, chunks)

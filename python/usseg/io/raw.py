@@ -1,0 +1,57 @@
+"""Interleaved samples with no header, from a file, a pipe or standard input."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from usseg.io.source import Source
+from usseg.rig import Rig
+
+SAMPLE_FORMATS = tuple(kind + order for kind in ("s16", "s24", "s32", "f32", "f64") for order in ("le", "be"))
+"""FFmpeg's names: signed or float, the bits, and the byte order. `s24` is packed in three bytes."""
+RAW_SUFFIXES = (".raw", ".pcm", ".bin", ".dat")
+_CONTAINERS = (b"RIFF", b"RF64", b"riff", b"caff", b"FORM", b".snd", b"\x93NUM")
+
+
+def open_raw(path: Path | None, rig: Rig, sample_format: str) -> Source:
+    """Open samples at the rig's rate and channel count. A `path` of None is standard input."""
+    if sample_format not in SAMPLE_FORMATS:
+        raise ValueError(f"the raw format must be one of {', '.join(SAMPLE_FORMATS)}, not {sample_format!r}")
+    name = str(path or "standard input")
+    frame_bytes = rig.channels * int(sample_format[1:3]) // 8
+
+    def chunks() -> Iterator[np.ndarray]:
+        held, started = b"", False
+        # Unbuffered, so that each read gives whatever has arrived.
+        with open(path or sys.stdin.fileno(), "rb", buffering=0, closefd=path is not None) as file:
+            while data := file.read(frame_bytes * rig.block_length):
+                held += data
+                if not started and held.startswith(_CONTAINERS):
+                    raise ValueError(
+                        f"{name} starts with a header, which would shift the channels; send bare samples"
+                    )
+                whole = len(held) - len(held) % frame_bytes
+                if whole:
+                    yield _decode(held[:whole], sample_format).reshape(-1, rig.channels)
+                    held, started = held[whole:], True
+        if held:
+            warnings.warn(
+                f"{name} ends partway through a set of {rig.channels} {sample_format} samples; "
+                "unless it was cut short, check the format and the rig",
+                stacklevel=2,
+            )
+
+    return Source(name, rig, path.stat().st_size // frame_bytes if path and path.is_file() else None, chunks)
+
+
+def _decode(data: bytes, sample_format: str) -> np.ndarray:
+    order = "<" if sample_format.endswith("le") else ">"
+    kind, size = sample_format[0].replace("s", "i"), int(sample_format[1:3]) // 8
+    if size == 3:
+        words = np.zeros((len(data) // 3, 4), np.uint8)
+        words[:, slice(1, 4) if order == "<" else slice(0, 3)] = np.frombuffer(data, np.uint8).reshape(-1, 3)
+        data, size = words.tobytes(), 4
+    return np.frombuffer(data, f"{order}{kind}{size}").astype(f"{kind}{size}", copy=False)

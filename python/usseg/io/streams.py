@@ -1,0 +1,136 @@
+"""Sources made from other sources: cut short, paced, regrouped, or read ahead by a thread."""
+
+import dataclasses
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from usseg.io.source import Source
+
+_PACE_SECONDS = 0.005
+
+
+def first_seconds(source: Source, seconds: float) -> Source:
+    """The start of a source."""
+    wanted = max(1, round(seconds * source.rig.sample_rate))
+
+    def chunks() -> Iterator[np.ndarray]:
+        left = wanted
+        for chunk in source.chunks():
+            yield chunk[:left]
+            left -= len(chunk)
+            if left <= 0:
+                return
+
+    return dataclasses.replace(source, length=source.length and min(source.length, wanted), chunks=chunks)
+
+
+def paced(source: Source) -> Source:
+    """A recording replayed in real time: no sample comes before its moment."""
+    rate = source.rig.sample_rate
+
+    def chunks() -> Iterator[np.ndarray]:
+        start, position = time.monotonic(), 0
+        for chunk in float_chunks(source, max(1, round(_PACE_SECONDS * rate))):
+            position += len(chunk)
+            time.sleep(max(0.0, start + position / rate - time.monotonic()))
+            yield chunk
+
+    return dataclasses.replace(source, chunks=chunks)
+
+
+def to_float32(chunk: np.ndarray) -> np.ndarray:
+    """A float32 copy, with integers' full scale at 1."""
+    samples = chunk.astype(np.float32)
+    if chunk.dtype.kind == "i":
+        samples /= -float(np.iinfo(chunk.dtype).min)
+    return samples
+
+
+def float_chunks(source: Source, size: int) -> Iterator[np.ndarray]:
+    """The source as float32 (size, channels) arrays that the caller may keep. The last may be shorter."""
+    held: list[np.ndarray] = []
+    count = 0
+    for chunk in source.chunks():
+        while len(chunk):
+            held.append(to_float32(chunk[: size - count]))
+            chunk, count = chunk[size - count :], count + len(held[-1])
+            if count == size:
+                yield np.concatenate(held)
+                held, count = [], 0
+    if held:
+        yield np.concatenate(held)
+
+
+def read_ahead(source: Source, seconds: float) -> Source:
+    """Keep reading a live source while its consumer is busy, holding at most `seconds` of it.
+
+    Beyond that the oldest samples are lost, and come out as NaN, so that the later ones keep their times.
+    A source that runs ahead of the clock, such as a file in a pipe, is held back and loses nothing.
+    """
+    return dataclasses.replace(source, chunks=lambda: _Backlog(source, seconds).chunks())
+
+
+class _Backlog:
+    def __init__(self, source: Source, seconds: float) -> None:
+        self._source = source
+        self._capacity = seconds * source.rig.sample_rate
+        self._queue: deque[np.ndarray] = deque()
+        self._held = self._lost = 0
+        self._ended = self._abandoned = False
+        self._failure: Exception | None = None
+        self._changed = threading.Condition()
+
+    def chunks(self) -> Iterator[np.ndarray]:
+        rig = self._source.rig
+        gap = np.full((rig.block_length, rig.channels), np.nan, np.float32)
+        reader = threading.Thread(target=self._read, daemon=True)
+        reader.start()
+        try:
+            ended = False
+            while not ended:
+                with self._changed:
+                    self._changed.wait_for(lambda: self._queue or self._ended)
+                    # All at once: taken one by one, a slow consumer's samples would be full of holes.
+                    lost, taken, ended = self._lost, list(self._queue), self._ended
+                    self._queue.clear()
+                    self._held = self._lost = 0
+                    self._changed.notify_all()
+                for start in range(0, lost, len(gap)):
+                    yield gap[: lost - start]
+                yield from taken
+            if self._failure:
+                raise self._failure
+        finally:
+            with self._changed:
+                self._abandoned = True
+                self._changed.notify_all()
+            # Long enough for a device to close. A silent pipe never returns, hence the daemon.
+            reader.join(timeout=0.5)
+
+    def _read(self) -> None:
+        due = 0.0
+        try:
+            for chunk in self._source.chunks():
+                due = (due or time.monotonic()) + len(chunk) / self._source.rig.sample_rate
+                with self._changed:
+                    self._changed.wait_for(
+                        lambda: self._held < self._capacity or self._abandoned, due - time.monotonic()
+                    )
+                    if self._abandoned:
+                        return
+                    while self._held >= self._capacity:
+                        count = len(self._queue.popleft())
+                        self._held, self._lost = self._held - count, self._lost + count
+                    self._queue.append(chunk.copy())
+                    self._held += len(chunk)
+                    self._changed.notify_all()
+        except Exception as error:
+            self._failure = error
+        finally:
+            with self._changed:
+                self._ended = True
+                self._changed.notify_all()

@@ -1,0 +1,190 @@
+import dataclasses
+import sys
+
+import numpy as np
+import pytest
+from captures import RIG, save
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from simulated_rig import WALK, film
+
+from usseg import Dataset, Rig
+from usseg.annotation.camera import Camera
+from usseg.annotation.clip_table import table_with_row
+from usseg.annotation.footage import mask_shots, read_mask
+from usseg.annotation.labeller import Labeller
+from usseg.data.clips import read_clips
+from usseg.io.frames import write_frames
+from usseg.simulate import Actor, render_labels, write_recording
+
+SHORT = dataclasses.replace(WALK, pings=12)
+
+
+def read_masks(folder):
+    (clip,) = read_clips(folder)
+    with np.load(clip.masks) as arrays:
+        return arrays["times"], arrays["masks"]
+
+
+@pytest.fixture
+def shots(monkeypatch):
+    """Stands in for the two models, which test_real_labeller.py runs: the figure in `film` is red."""
+    seen = []
+
+    def label(self, picture):
+        seen.append(picture)
+        red, green, _ = np.asarray(picture, int).transpose(2, 0, 1)
+        return red - green > 60
+
+    monkeypatch.setattr(Labeller, "label", label)
+    return seen
+
+
+@pytest.fixture
+def clip(tmp_path):
+    """The arguments that annotate a short video, which starts 0.1 s into its recording."""
+    write_recording(SHORT, tmp_path / "a.usclip")
+    film(SHORT, tmp_path / "a.mp4", offset=0.1)
+    return [
+        "annotate",
+        tmp_path / "a.usclip",
+        tmp_path / "a.mp4",
+        "--dataset",
+        tmp_path / "set",
+        "--fov",
+        100,
+        "--offset",
+        0.1,
+    ]
+
+
+@given(st.floats(70, 120), st.floats(-0.5, 0.5), st.floats(-0.3, 0.3))
+def test_a_point_lands_where_the_rig_projects_it(fov, x, y):
+    focal = 320 / np.tan(np.radians(fov / 2))
+    rows, columns = np.mgrid[:360, :640]
+    spot = np.exp(-((rows - 179.5 - focal * y) ** 2 + (columns - 319.5 - focal * x) ** 2) / 100)
+    view = Camera(RIG, fov).regrid(spot)
+    centre = (np.mgrid[:120, :180] * view).sum(axis=(1, 2)) / view.sum()
+    np.testing.assert_allclose(centre, RIG.project([x, y, 1]), atol=0.02)
+
+
+def test_a_video_becomes_a_clip_that_needs_no_video(tmp_path, cli, clip, shots):
+    write_recording(SHORT.emptied(), tmp_path / "empty.usclip")
+    cli(*clip, "--stride", 2, "--reference", tmp_path / "empty.usclip", "--person", "a, b")
+    (tmp_path / "a.mp4").unlink()
+    times, masks = read_masks(tmp_path / "set")
+    np.testing.assert_allclose(times, 0.1 + np.arange(len(shots)) / 15, atol=1e-3)
+    truth = np.array([label.mask for label in render_labels(SHORT, times)])
+    assert (masks & truth).sum() / (masks | truth).sum() > 0.9
+    assert read_clips(tmp_path / "set")[0].person == "a, b"
+    assert len(Dataset(tmp_path / "set")) >= 10
+    (sheet,) = (tmp_path / "set" / "overlays").iterdir()
+    assert (np.asarray(Image.open(sheet)) == (0, 255, 128)).all(axis=2).any()
+
+
+def test_an_interrupted_run_resumes_and_no_frame_is_labelled_twice(tmp_path, cli, clip, shots, monkeypatch):
+    label = Labeller.label
+
+    def interrupted(self, picture):
+        if len(shots) == 2:
+            raise KeyboardInterrupt
+        return label(self, picture)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Labeller, "label", interrupted)
+        cli(*clip, "--stride", 4, status=130)
+    assert not (tmp_path / "set" / "clips.csv").exists()
+    cli(*clip, "--stride", 4)
+    assert "--overwrite" in cli(*clip, status=2).err
+    cli(*clip, "--stride", 4, "--offset", 0.09, "--overwrite")
+    times, _ = read_masks(tmp_path / "set")
+    assert (times[0], len(times)) == (0.09, len(shots))
+
+
+def test_bad_input_is_refused_before_any_labelling(tmp_path, cli, clip, shots, healthy):
+    assert "no frame" in cli(*clip, "--offset", 30, status=2).err
+    assert "formula" in cli(*clip, "--room", "=1+1", status=2).err
+    assert "time stamps" in cli(*clip, "--fps", 30, status=2).err
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set" / "rig.toml").write_text("")
+    (tmp_path / "other.toml").write_text(Rig(field_of_view=80).to_toml())
+    assert "another rig" in cli(*clip, "--rig", tmp_path / "other.toml", status=2).err
+    (tmp_path / "a.mp4").write_bytes(save(tmp_path / "sound.wav", healthy[:99, :2]).read_bytes())
+    assert "no video" in cli(*clip, status=2).err
+    (tmp_path / "a.mp4").write_text("not a film")
+    assert "cannot be read as video" in cli(*clip, status=2).err
+    assert not shots
+
+
+def test_missing_models_give_the_install_line(cli, clip, monkeypatch):
+    monkeypatch.setitem(sys.modules, "timm", None)
+    assert 'pip install ".[annotate]"' in cli(*clip, status=2).err
+
+
+@pytest.mark.parametrize("offset", [1.3, -0.8])
+def test_png_masks_are_imported_at_the_offset_that_motion_shows(tmp_path, cli, offset):
+    write_recording(WALK, tmp_path / "a.usclip")
+    labels = list(render_labels(WALK, np.arange(offset, 6, 1 / 15)))
+    write_frames(
+        tmp_path / "pngs", ((time - offset, mask) for time, mask, _ in labels), name="masks", frame_rate=15
+    )
+    cli(
+        "annotate",
+        tmp_path / "a.usclip",
+        tmp_path / "pngs",
+        "--dataset",
+        tmp_path,
+        "--fov",
+        90,
+        "--offset",
+        "auto",
+    )
+    times, masks = read_masks(tmp_path)
+    np.testing.assert_array_equal(masks[-1], labels[-1].mask)
+    assert times[-1] == pytest.approx(labels[-1].time, abs=0.1)
+
+
+def test_no_offset_is_made_up_for_someone_standing(tmp_path, cli):
+    scene = dataclasses.replace(WALK, actors=(Actor(),), pings=80)
+    write_recording(scene, tmp_path / "a.usclip")
+    write_frames(
+        tmp_path / "pngs", (label[:2] for label in render_labels(scene)), name="masks", frame_rate=30
+    )
+    options = "--dataset", tmp_path, "--fov", 90, "--offset", "auto"
+    assert (
+        "give --offset" in cli("annotate", tmp_path / "a.usclip", tmp_path / "pngs", *options, status=2).err
+    )
+
+
+def test_masks_come_in_natural_order_and_any_png_dialect(tmp_path):
+    mask = np.eye(4, dtype=np.uint8)
+    white = np.full((4, 4, 3), 255, np.uint8)
+    dialects = [
+        mask,
+        mask.astype(np.uint16) * 300,
+        white * mask[..., None],
+        np.dstack([white, 255 * mask]),
+        mask > 0,
+    ]
+    for number, pixels in enumerate(dialects):
+        Image.fromarray(pixels).save(tmp_path / f"frame{number + 8}.PNG")
+        np.testing.assert_array_equal(read_mask(tmp_path / f"frame{number + 8}.PNG"), mask)
+    Image.new("L", (4, 4)).save(tmp_path / "frame100.png")
+    assert [(shot.time, np.any(shot.picture())) for shot in mask_shots(tmp_path, 10)][-2:] == [
+        (0.4, True),
+        (0.5, False),
+    ]
+    with pytest.raises(ValueError, match="--fps"):
+        mask_shots(tmp_path, None)
+
+
+def test_the_table_keeps_what_its_owner_wrote(tmp_path):
+    table = tmp_path / "clips.csv"
+    table.write_text(
+        "My clips\r\nMasks;Audio;Room;Notes\r\nx.npz;x.wav;Büro;keep me\r\ny.npz;y.wav;;\r\n", "utf-16"
+    )
+    text = table_with_row(table, {"audio": tmp_path / "x.wav", "masks": tmp_path / "=new.npz", "room": None})
+    assert text == "My clips\nMasks;Audio;Room;Notes\n./=new.npz;x.wav;Büro;keep me\ny.npz;y.wav;;\n"
+    with pytest.raises(ValueError, match="no column named person"):
+        table_with_row(table, {"audio": tmp_path / "z.wav", "masks": tmp_path / "z.npz", "person": "a"})
