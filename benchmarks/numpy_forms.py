@@ -9,7 +9,7 @@ import scipy.fft
 import scipy.signal
 
 import usseg
-from usseg import Rig
+from usseg import Rig, cells
 from usseg.definition import band_power, filter_delay, ping_timing
 from usseg.dsp.steering_plan import TOLERANCE, choose_grid, group_pairs
 
@@ -109,7 +109,7 @@ def beamformer(
     `coarse` borrows the core's own grid of nodes, and interpolates by two matrix products.
     """
     covariances = Covariances(rig, terms)
-    grid = choose_grid(rig, rig.channels**2, TOLERANCE)
+    grid = choose_grid(rig, 20 * rig.channels**2, TOLERANCE)
     coarse = coarse and grid.down.size > 0
     steer = steering(
         rig, covariances.frequencies, grid.directions if coarse else rig.pixel_directions().reshape(-1, 3)
@@ -143,6 +143,46 @@ def best_beamformer(rig: Rig, block: np.ndarray) -> Form:
         if np.abs(forms[0](block) - truth).max() < 1e-3 * truth.max():
             break
     baselines = len(group_pairs(rig)[0])
-    if 8 * terms * baselines * len(choose_grid(rig, baselines, TOLERANCE).directions) < LARGEST_TABLE:
+    if 8 * terms * baselines * len(choose_grid(rig, 20 * baselines, TOLERANCE).directions) < LARGEST_TABLE:
         forms.append(beamformer(rig, terms, coarse=True))
     return min(forms, key=lambda form: min(timeit.repeat(lambda: form(block), number=1, repeat=5)))
+
+
+def _range_profile(rig: Rig) -> Form:
+    starts, taps = cells.matched_filter(rig)
+    count = taps.shape[1]
+    real_taps = np.stack([taps.real, taps.imag], axis=2).astype(np.float32)
+
+    def profile(block: np.ndarray) -> np.ndarray:
+        windows = np.lib.stride_tricks.sliding_window_view(block, (count, rig.channels))[:, 0]
+        return (windows[starts.clip(0)].mT @ real_taps).view(np.complex64)[..., 0]
+
+    return profile
+
+
+def range_volume(rig: Rig) -> Form:
+    """One complex64 matrix product with a steering table, a few slices at a time to stay in cache."""
+    profile = _range_profile(rig)
+    steering = cells.steering(rig, rig.pixel_directions().reshape(-1, 3)).T.astype(np.complex64, order="C")
+
+    def volume(block: np.ndarray) -> np.ndarray:
+        slices = profile(block)[cells.volume_cells(rig)]
+        powers = np.empty((len(slices), steering.shape[1]), np.float32)
+        for start in range(0, steering.shape[1], 720):
+            parts = (slices @ steering[:, start : start + 720]).view(np.float32)
+            parts *= parts
+            np.add(parts[:, ::2], parts[:, 1::2], out=powers[:, start : start + 720])
+        return powers.reshape(-1, *rig.image_size)
+
+    return volume
+
+
+def echoes(rig: Rig) -> Form:
+    """The reference's steps, on all cells at once, with the matched filter prepared and in float32."""
+    profile = _range_profile(rig)
+
+    def find(block: np.ndarray) -> np.ndarray:
+        heard = profile(block)
+        return cells.pick_reflectors(rig, heard, usseg.reference.cell_peaks(heard, rig))
+
+    return find

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "expansion.hpp"
 #include "spectrum.hpp"
 
 namespace usseg {
@@ -16,33 +17,23 @@ struct SteeringTables {
   Floats directions;
 };
 
-// Interpolation weights: (rows, node rows) and (columns, node columns). With none, the points are the pixels.
-struct ExpansionTables {
-  Index rows, columns;
-  Floats down, across;
-};
-
 // Immutable, so threads may share one.
 class Beamformer {
  public:
   Beamformer(std::shared_ptr<const Spectrum> spectrum, SteeringTables steering,
-             const ExpansionTables& expansion);
+             std::shared_ptr<const Expansion> expansion);
   Beamformer(const Beamformer&) = delete;
 
-  Index rows() const { return expansion_.rows; }
-  Index columns() const { return expansion_.columns; }
+  const Expansion& expansion() const { return *expansion_; }
   void map(const Signal& block, float* out) const;
 
  private:
-  void plan_steering();
-  void plan_expansion(const ExpansionTables& tables);
-
   std::shared_ptr<const Spectrum> spectrum_;
+  std::shared_ptr<const Expansion> expansion_;
   SteeringTables tables_;
-  Floats directions_, down_, across_;
-  Index points_ = 0, moments_size_ = 0;
-  SteeringPlan steering_{};
-  ExpansionPlan expansion_{};
+  Floats directions_;
+  Index moments_size_ = 0;
+  SteeringPlan steering_;
 };
 
 }  // namespace usseg

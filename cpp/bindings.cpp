@@ -7,6 +7,7 @@
 #include "beamformer.hpp"
 #include "dispatch.hpp"
 #include "ping_finder.hpp"
+#include "ranging.hpp"
 #include "require.hpp"
 
 namespace py = pybind11;
@@ -139,27 +140,93 @@ void bind_beamformer(py::module_& module) {
            }),
            "channels"_a, "gate_start"_a, "gate_length"_a, "taper"_a, "taps"_a, "decimation"_a, "fft_size"_a,
            "bins"_a, "weights"_a);
+  py::class_<Expansion, std::shared_ptr<Expansion>>(module, "Expansion")
+      .def(py::init([](Index rows, Index columns, const Table<float>& down, const Table<float>& across) {
+             return std::make_shared<Expansion>(rows, columns, owned(down), owned(across));
+           }),
+           "rows"_a, "columns"_a, "down"_a, "across"_a);
   py::class_<Beamformer>(module, "Beamformer")
-      .def(
-          py::init([](std::shared_ptr<Spectrum> spectrum, const Table<float>& positions,
-                      const Table<int32_t>& starts, const Table<int32_t>& pairs, const Table<int32_t>& terms,
-                      const Table<float>& centres, const Table<float>& powers, const Table<float>& directions,
-                      Index rows, Index columns, const Table<float>& down, const Table<float>& across) {
-            return std::make_unique<Beamformer>(
-                std::move(spectrum),
-                SteeringTables{owned(positions), owned(starts), owned(pairs), owned(terms), owned(centres),
-                               owned(powers), owned(directions)},
-                ExpansionTables{rows, columns, owned(down), owned(across)});
-          }),
-          "spectrum"_a, "positions"_a, "starts"_a, "pairs"_a, "terms"_a, "centres"_a, "powers"_a,
-          "directions"_a, "rows"_a, "columns"_a, "down"_a, "across"_a)
+      .def(py::init([](std::shared_ptr<Spectrum> spectrum, const Table<float>& positions,
+                       const Table<int32_t>& starts, const Table<int32_t>& pairs, const Table<int32_t>& terms,
+                       const Table<float>& centres, const Table<float>& powers,
+                       const Table<float>& directions, std::shared_ptr<Expansion> expansion) {
+             return std::make_unique<Beamformer>(
+                 std::move(spectrum),
+                 SteeringTables{owned(positions), owned(starts), owned(pairs), owned(terms), owned(centres),
+                                owned(powers), owned(directions)},
+                 std::move(expansion));
+           }),
+           "spectrum"_a, "positions"_a, "starts"_a, "pairs"_a, "terms"_a, "centres"_a, "powers"_a,
+           "directions"_a, "expansion"_a)
       .def(
           "maps",
           [](const Beamformer& beamformer, const py::array& blocks, Index threads) {
-            return for_each_block(blocks, threads, {beamformer.rows(), beamformer.columns()},
+            return for_each_block(blocks, threads,
+                                  {beamformer.expansion().rows(), beamformer.expansion().columns()},
                                   [&](const Signal& block, float* out) { beamformer.map(block, out); });
           },
           "blocks"_a, "threads"_a);
+}
+
+// A profile's floats. It is (cells, channels, real and imaginary).
+Floats checked_profile(const Table<float>& profile, Index channels) {
+  require(profile.ndim() == 2 && profile.shape(1) == 2 * channels,
+          "the profile's channel count is not the rig's");
+  return owned(profile);
+}
+
+void bind_ranging(py::module_& module) {
+  py::class_<Profiler>(module, "Profiler")
+      .def(py::init([](const Table<int32_t>& starts, const Table<float>& taps) {
+             return std::make_unique<Profiler>(owned(starts), owned(taps));
+           }),
+           "starts"_a, "taps"_a)
+      .def(
+          "profile",
+          [](const Profiler& profiler, const py::array& block) {
+            return for_each_block(block, 1, {profiler.cells(), 2 * view(block).channels},
+                                  [&](const Signal& signal, float* out) { profiler.profile(signal, out); });
+          },
+          "block"_a);
+  py::class_<Focuser>(module, "Focuser")
+      .def(py::init([](const Table<float>& steering, std::shared_ptr<Expansion> expansion) {
+             return std::make_unique<Focuser>(owned(steering), std::move(expansion));
+           }),
+           "steering"_a, "expansion"_a)
+      .def(
+          "volume",
+          [](const Focuser& focuser, const Table<float>& profile) {
+            const Floats cells = checked_profile(profile, focuser.channels());
+            const Index count = profile.shape(0), rows = focuser.expansion().rows(),
+                        columns = focuser.expansion().columns();
+            Output out({count, rows, columns});
+            float* data = out.mutable_data();
+            const py::gil_scoped_release released;
+            for_each_index(count, 1, kCheckSignals, [&](Index cell) {
+              focuser.image(cells.data() + 2 * cell * focuser.channels(), data + cell * rows * columns);
+            });
+            return out;
+          },
+          "profile"_a);
+  py::class_<Locator>(module, "Locator")
+      .def(py::init([](const Table<float>& positions, const Table<float>& grid, const Table<float>& steering,
+                       float spacing, float ridge) {
+             return std::make_unique<Locator>(owned(positions), owned(grid), owned(steering), spacing, ridge);
+           }),
+           "positions"_a, "grid"_a, "steering"_a, "spacing"_a, "ridge"_a)
+      .def(
+          "peaks",
+          [](const Locator& locator, const Table<float>& profile) {
+            const Floats cells = checked_profile(profile, locator.channels());
+            const Index count = profile.shape(0);
+            Output out({count, kPeaks, kPeakFields});
+            float* data = out.mutable_data();
+            const py::gil_scoped_release released;
+            const FlushDenormals flush;
+            locator.locate(cells.data(), count, data);
+            return out;
+          },
+          "profile"_a);
 }
 
 }  // namespace
@@ -173,4 +240,5 @@ PYBIND11_MODULE(_core, module) {
   usseg::bind_bandpass(module);
   usseg::bind_ping_finder(module);
   usseg::bind_beamformer(module);
+  usseg::bind_ranging(module);
 }

@@ -18,7 +18,14 @@ from usseg import Rig, _core
 from usseg.definition import ping_timing
 from usseg.dsp.steering_plan import plan_beamformer
 
-FUNCTIONS = [usseg.bandpass, usseg.find_pings, usseg.split_blocks, usseg.beamform]
+FUNCTIONS = [
+    usseg.bandpass,
+    usseg.find_pings,
+    usseg.split_blocks,
+    usseg.beamform,
+    usseg.echoes,
+    usseg.range_volume,
+]
 
 
 @settings(max_examples=60)
@@ -88,7 +95,7 @@ def test_damaged_tables_are_refused_or_harmless(name):
     tables["PingFinder"] = ping_timing(rig)._asdict()
     block, refused = recording(rig, [0.001]), 0
     for _ in range(200):
-        key = random.choice([key for key in tables[name] if key != "spectrum"])
+        key = random.choice([key for key in tables[name] if key not in ("spectrum", "expansion")])
         use = tables | {name: tables[name] | {key: damaged(tables[name][key], random)}}
         try:
             _core.PingFinder(**use["PingFinder"]).scan(block, 0, True)

@@ -18,6 +18,9 @@ constexpr Index kTapOutputs = 4;             // outputs that the decimator makes
 constexpr Index kTapWindow = 256;            // samples that it takes in before sliding back
 constexpr Index kPointTile = 2 * kMaxLanes;  // directions are padded to a multiple of this
 constexpr Index kRowTile = 4;                // and rows to a multiple of this
+constexpr Index kPeaks = 2;                  // in each range cell
+constexpr Index kPeakFields = 5;             // x, y, power, and the power one cell nearer and farther
+constexpr int kRefinements = 3;
 
 enum class SampleType { kFloat32, kFloat64, kInt16, kInt32 };
 
@@ -78,6 +81,25 @@ struct ExpansionPlan {
   const float* down;              // (half the rows, padded; node_rows / 2; even and odd)
 };
 
+// From a block to range cells.
+struct ProfilePlan {
+  Index cells;
+  const int32_t* starts;  // each cell's first sample, in order
+  const float* taps;      // (cells, tap_count, real and imaginary)
+  Index tap_count;        // a multiple of kTapOutputs
+};
+
+// From a range cell to its strongest directions, as x and y of a unit vector.
+struct LocatePlan {
+  Index channels;
+  const float* positions;  // (channels, 3) in wavelengths from their mean
+  Index points;            // a multiple of kRowTile
+  const float* grid;       // (points, 2)
+  const float* steering;   // (points, channels, real and imaginary)
+  float spacing;           // the grid's, which limits each refinement
+  float ridge;             // keeps a line of microphones from dividing by zero
+};
+
 // All tables, state and scratch are aligned to 64 bytes; signals and outputs need not be.
 struct Kernels {
   const char* name;
@@ -94,6 +116,10 @@ struct Kernels {
   // opposites takes the energies for the same delays reversed.
   void (*steer)(const float* moments, const SteeringPlan&, float* scratch, float* energies, float* opposites);
   void (*expand)(float* nodes, const ExpansionPlan&, float* scratch, float* map);
+  void (*profile)(const Signal&, const ProfilePlan&, float* scratch, float* out);
+  // steering is (points / kPointTile, channels, real and imaginary, kPointTile).
+  void (*focus)(const float* cell, Index channels, const float* steering, Index points, float* out);
+  void (*locate)(const float* profile, Index cells, const LocatePlan&, float* scratch, float* out);
 };
 
 }  // namespace usseg

@@ -1,5 +1,6 @@
 // Compiled once for each instruction set. Everything but the table has internal linkage.
 #include "kernels/expand.hpp"
+#include "kernels/ranging.hpp"
 #include "kernels/samples.hpp"
 #include "kernels/spectra.hpp"
 #include "kernels/steering.hpp"
@@ -10,6 +11,6 @@
 namespace usseg::USSEG_SET {
 
 extern const Kernels kKernels = {
-    USSEG_QUOTE(USSEG_SET), copy, bandpass, energy, spectra, moments, steer, expand};
+    USSEG_QUOTE(USSEG_SET), copy, bandpass, energy, spectra, moments, steer, expand, profile, focus, locate};
 
 }  // namespace usseg::USSEG_SET

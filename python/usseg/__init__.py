@@ -3,7 +3,17 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from usseg.dsp import Bandpass, bandpass, beamform, find_pings, instruction_set, split_blocks
+from usseg.cells import volume_ranges
+from usseg.dsp import (
+    Bandpass,
+    bandpass,
+    beamform,
+    echoes,
+    find_pings,
+    instruction_set,
+    range_volume,
+    split_blocks,
+)
 from usseg.rig import Rig
 from usseg.scaling import ultrasound_image
 
@@ -19,10 +29,13 @@ __all__ = [
     "Segmenter",
     "bandpass",
     "beamform",
+    "echoes",
     "find_pings",
     "instruction_set",
+    "range_volume",
     "split_blocks",
     "ultrasound_image",
+    "volume_ranges",
 ]
 
 # Loaded on first use, because torch takes seconds to import.

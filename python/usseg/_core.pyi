@@ -44,6 +44,23 @@ class Spectrum:
         weights: np.ndarray,
     ) -> None: ...
 
+class Expansion:
+    def __init__(self, rows: int, columns: int, down: np.ndarray, across: np.ndarray) -> None: ...
+
+class Profiler:
+    def __init__(self, starts: np.ndarray, taps: np.ndarray) -> None: ...
+    def profile(self, block: np.ndarray) -> np.ndarray: ...
+
+class Focuser:
+    def __init__(self, steering: np.ndarray, expansion: Expansion) -> None: ...
+    def volume(self, profile: np.ndarray) -> np.ndarray: ...
+
+class Locator:
+    def __init__(
+        self, positions: np.ndarray, grid: np.ndarray, steering: np.ndarray, spacing: float, ridge: float
+    ) -> None: ...
+    def peaks(self, profile: np.ndarray) -> np.ndarray: ...
+
 class Beamformer:
     def __init__(
         self,
@@ -55,9 +72,6 @@ class Beamformer:
         centres: np.ndarray,
         powers: np.ndarray,
         directions: np.ndarray,
-        rows: int,
-        columns: int,
-        down: np.ndarray,
-        across: np.ndarray,
+        expansion: Expansion,
     ) -> None: ...
     def maps(self, blocks: np.ndarray, threads: int) -> np.ndarray: ...

@@ -30,7 +30,7 @@ def plan_beamformer(rig: Rig) -> _core.Beamformer:
     mics = rig.mics - rig.mics[rig.used_channels].mean(axis=0)
     starts, pairs = group_pairs(rig)
     tolerance = choose_tolerance(rig)
-    grid = choose_grid(rig, len(starts) - 1, tolerance)
+    grid = choose_grid(rig, 12 * (len(starts) + rig.channels), tolerance)
     delays = np.maximum.accumulate(longest_delays(rig, pairs[starts[:-1]]))
     longest = max(delays.max(), 1e-9)
 
@@ -61,10 +61,7 @@ def plan_beamformer(rig: Rig) -> _core.Beamformer:
         centres=(bins[:, 0] + (width - 1) / 2) * transform.spacing * longest,
         powers=np.concatenate([_polynomial(phases, *fit) for fit in zip(TERMS, reaches, strict=True)]),
         directions=grid.directions[: (len(grid.directions) + 1) // 2] if is_planar else grid.directions,
-        rows=rig.image_size[0],
-        columns=rig.image_size[1],
-        down=grid.down,
-        across=grid.across,
+        expansion=_core.Expansion(*rig.image_size, grid.down, grid.across),
     )
 
 
@@ -105,8 +102,11 @@ def longest_delays(rig: Rig, pairs: np.ndarray) -> np.ndarray:
     return np.minimum(sideways + z, np.sqrt(x * x + y * y + z * z)) / rig.speed_of_sound
 
 
-def choose_grid(rig: Rig, baselines: int, tolerance: float) -> Grid:
-    """Nodes to interpolate from, or the pixels themselves where that is less work."""
+def choose_grid(rig: Rig, steering: int, tolerance: float) -> Grid:
+    """Nodes to interpolate from, or the pixels themselves where that is less work.
+
+    `steering` is the multiplications that each direction costs.
+    """
     top = rig.carrier + rig.bandwidth / 2 + band_skirt(rig)
     phases = rig.mics[rig.used_channels] * 2 * np.pi * top / rig.speed_of_sound
     rows, columns = rig.pixel_slopes()
@@ -114,7 +114,6 @@ def choose_grid(rig: Rig, baselines: int, tolerance: float) -> Grid:
     node_rows += -node_rows % ROW_MULTIPLE
     node_columns = node_count(phases, columns, rows, tolerance)
 
-    steering = 20 * (baselines + rig.channels)  # multiplications for each direction
     interpolation = node_rows * len(columns) * (node_columns + len(rows) / 2)
     if steering * node_rows * node_columns + interpolation >= steering * len(rows) * len(columns):
         return Grid(rig.pixel_directions().reshape(-1, 3), np.empty(0), np.empty(0))

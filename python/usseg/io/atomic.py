@@ -17,6 +17,8 @@ def atomic_output(path: Path, *, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
         raise ValueError(f"{path} is also an input; choose another output")
     path = path.resolve()
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise ValueError(f"{path} is a device or a pipe; name an ordinary file")
     if path.is_dir() and any(path.iterdir()):
         raise ValueError(f"{path} is a folder that already holds files; choose a new one")
     path.parent.mkdir(parents=True, exist_ok=True)

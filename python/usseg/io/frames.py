@@ -23,7 +23,7 @@ def write_frames(
     suffix = "" if path.is_dir() else path.suffix.lower()
     if suffix not in ("", ".npz", ".gif", ".mp4"):
         raise ValueError(f"cannot write {suffix} files; name a .npz, .gif or .mp4 file, or a folder for PNGs")
-    if not suffix and path.exists():
+    if not suffix and path.is_file():
         raise ValueError(f"{path} is a file; name a new folder for the PNGs")
     with atomic_output(path, inputs=inputs) as scratch:
         frames = iter(frames)

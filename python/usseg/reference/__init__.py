@@ -3,6 +3,17 @@
 from usseg.reference.beamforming import beamform
 from usseg.reference.filtering import bandpass
 from usseg.reference.pings import find_pings, split_blocks
+from usseg.reference.ranging import cell_peaks, echoes, range_profile, range_volume
 from usseg.scaling import ultrasound_image
 
-__all__ = ["bandpass", "beamform", "find_pings", "split_blocks", "ultrasound_image"]
+__all__ = [
+    "bandpass",
+    "beamform",
+    "cell_peaks",
+    "echoes",
+    "find_pings",
+    "range_profile",
+    "range_volume",
+    "split_blocks",
+    "ultrasound_image",
+]

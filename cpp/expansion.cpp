@@ -1,0 +1,41 @@
+#include "expansion.hpp"
+
+#include <algorithm>
+
+#include "dispatch.hpp"
+#include "require.hpp"
+
+namespace usseg {
+
+Expansion::Expansion(Index rows, Index columns, const Floats& down, const Floats& across) {
+  constexpr Index kLargestSide = 1 << 16;
+  require(rows >= 1 && rows <= kLargestSide && columns >= 1 && columns <= kLargestSide,
+          "the image size is out of range");
+  const Index node_rows = length(down) / rows, node_columns = length(across) / columns,
+              padded = round_up(columns, 2 * kMaxLanes);
+  require(node_rows % kRowTile == 0 && (node_rows == 0) == (node_columns == 0),
+          "the weights do not fit the image");
+
+  across_.resize(node_columns * padded);
+  for (Index i = 0; i < columns * node_columns; ++i)
+    across_[i % node_columns * padded + i / node_columns] = across[i];
+  down_.resize(round_up((rows + 1) / 2, kRowTile) * node_rows);
+  for (Index row = 0; row < (rows + 1) / 2; ++row) {
+    for (Index i = 0; i < node_rows / 2; ++i) {
+      const float top = down[row * node_rows + i], bottom = down[(row + 1) * node_rows - 1 - i];
+      down_[row * node_rows + 2 * i] = (top + bottom) / 2;
+      down_[row * node_rows + 2 * i + 1] = (top - bottom) / 2;
+    }
+  }
+  plan_ = {rows, columns, padded, node_rows, node_columns, across_.data(), down_.data()};
+}
+
+void Expansion::expand(float* nodes, float* scratch, float* image) const {
+  if (plan_.node_rows == 0) {
+    std::copy_n(nodes, rows() * columns(), image);
+  } else {
+    kernels().expand(nodes, plan_, scratch, image);
+  }
+}
+
+}  // namespace usseg

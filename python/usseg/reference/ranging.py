@@ -1,0 +1,73 @@
+"""Range-resolved imaging."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from usseg import cells
+from usseg.definition import calibration
+from usseg.reference.filtering import to_float
+from usseg.rig import Rig, rig_or_default
+from usseg.signals import as_blocks
+
+
+def range_profile(block: ArrayLike, *, rig: Rig | None = None) -> np.ndarray:
+    """See `usseg.dsp.range_profile`."""
+    rig = rig_or_default(rig)
+    samples = to_float(as_blocks(block, rig, stack=False))
+    starts, taps = cells.matched_filter(rig)
+    count = taps.shape[1]
+    windows = np.pad(samples, [(count, 3 * count), (0, 0)])[count + starts[:, None] + np.arange(count)]
+    profile = np.einsum("ct,ctm->cm", taps, windows) * calibration(rig, np.array([rig.carrier]))
+    return profile.take(rig.used_channels, axis=1)
+
+
+def range_volume(block: ArrayLike, *, rig: Rig | None = None) -> np.ndarray:
+    """See `usseg.range_volume`."""
+    rig = rig_or_default(rig)
+    cells.check_volume_size(rig)
+    beams = (
+        cells.steering(rig, rig.pixel_directions()) @ range_profile(block, rig=rig)[cells.volume_cells(rig)].T
+    )
+    return (np.abs(beams) ** 2).transpose(2, 0, 1).astype(np.float32)
+
+
+def echoes(block: ArrayLike, *, rig: Rig | None = None) -> np.ndarray:
+    """See `usseg.echoes`."""
+    rig = rig_or_default(rig)
+    profile = range_profile(block, rig=rig)
+    return cells.pick_reflectors(rig, profile, cell_peaks(profile, rig))
+
+
+def cell_peaks(profile: np.ndarray, rig: Rig) -> np.ndarray:
+    """See `usseg.dsp.cell_peaks`."""
+    search, channels = cells.search_grid(rig), profile.shape[1]
+    padded = np.pad(profile, [(1, 1), (0, 0)])
+    left = np.stack([profile, padded[:-2], padded[2:]])  # this cell, the nearer one and the farther one
+    peaks = []
+    for _ in range(cells.PEAKS_A_CELL):
+        directions = _ahead(search.grid[np.abs(left[0] @ search.steering.T).argmax(axis=1)])
+        for _ in range(cells.REFINEMENTS):
+            directions = _refine(directions, left[0], rig)
+        weights = cells.steering(rig, directions)
+        beams = np.sum(left * weights, axis=2)
+        peaks.append(np.column_stack([directions[:, :2], *np.abs(beams) ** 2]))
+        # What is left once this reflector is taken out may hold another.
+        left = left - beams[..., None] * weights.conj() * channels
+    return np.stack(peaks, axis=1)
+
+
+def _ahead(sideways: np.ndarray) -> np.ndarray:
+    return cells.unit_vectors(sideways / np.maximum(np.hypot(*sideways.T) / 0.999, 1)[:, None])
+
+
+def _refine(directions: np.ndarray, profile: np.ndarray, rig: Rig) -> np.ndarray:
+    """One Gauss–Newton step: a least-squares plane through the phases that steering leaves."""
+    search, mics = cells.search_grid(rig), cells.mic_wavelengths(rig)
+    steered = profile * cells.steering(rig, directions)
+    beam = steered.sum(axis=1, keepdims=True)
+    cycles = len(mics) * (steered * beam.conj()).imag / (2 * np.pi * np.abs(beam) ** 2 + 1e-37)
+    slopes = mics[:, :2] - mics[:, 2:] * (directions[:, None, :2] / directions[:, None, 2:])
+    step = np.linalg.solve(slopes.mT @ slopes + search.ridge * np.eye(2), slopes.mT @ cycles[..., None])[
+        ..., 0
+    ]
+    return _ahead(directions[:, :2] + step.clip(-search.spacing, search.spacing))
