@@ -15,8 +15,8 @@ class PausingActor(Actor):
     """Stops and starts at uneven moments."""
 
     def body(self, times):
-        moments = np.cumsum([-3, *np.random.default_rng(self.seed).uniform(0.6, 1.8, 20)])
-        progress = np.cumsum([0, *np.diff(moments) * np.resize([1, 0.02], 20)])
+        moments = np.cumsum([-3, *np.random.default_rng(self.seed).uniform(0.6, 1.8, 30)])
+        progress = np.cumsum([0, *np.diff(moments) * np.resize([1, 0.02], 30)])
         return super().body(np.interp(times, moments, progress))
 
 
@@ -32,3 +32,9 @@ def film(scene, path, *, offset, frame_rate=30):
         for time, mask, _ in render_labels(camera, times)
     )
     write_frames(path, pictures, name="pictures", frame_rate=frame_rate)
+
+
+def red_figure(picture):
+    """The figure's mask in a frame of `film`."""
+    red, green, _ = np.asarray(picture, int).transpose(2, 0, 1)
+    return red - green > 60

@@ -7,7 +7,7 @@ from captures import RIG, save
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from simulated_rig import WALK, film
+from simulated_rig import WALK, film, red_figure
 
 from usseg import Dataset, Rig
 from usseg.annotation.camera import Camera
@@ -29,13 +29,12 @@ def read_masks(folder):
 
 @pytest.fixture
 def shots(monkeypatch):
-    """Stands in for the two models, which test_real_labeller.py runs: the figure in `film` is red."""
+    """Stands in for the two models, which test_real_labeller.py runs."""
     seen = []
 
     def label(self, picture):
         seen.append(picture)
-        red, green, _ = np.asarray(picture, int).transpose(2, 0, 1)
-        return red - green > 60
+        return red_figure(picture)
 
     monkeypatch.setattr(Labeller, "label", label)
     return seen

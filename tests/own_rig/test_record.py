@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 from captures import RIG, USSEG, capture, save, times_and_maps
-from scipy.signal import freqz, lfilter, welch
+from scipy.signal import freqz, lfilter
 
 from usseg import Rig
 from usseg.hardware.recorder import record
@@ -26,16 +26,13 @@ def speech(length):
     return np.tile(0.1 * np.fft.irfft(spectrum, length)[:, None], 16)
 
 
-def audible_power(signal):
-    frequencies, power = welch(signal[:, 0].astype(float), RIG.sample_rate, "blackmanharris", 4096)
-    return power[frequencies <= 20_000].sum()
-
-
 def test_speech_is_80_db_down_unless_it_is_asked_for(tmp_path, cli, healthy):
     talk = speech(len(healthy))
     path = save(tmp_path / "in.wav", healthy + talk)
-    cli("record", path, "--out", tmp_path / "band.wav")
-    assert audible_power(soundfile.read(tmp_path / "band.wav")[0]) < 1e-8 * audible_power(talk)
+    cli("record", path, "--out", tmp_path / "talk.wav")
+    cli("record", save(tmp_path / "quiet.wav", healthy), "--out", tmp_path / "no-talk.wav")
+    left = soundfile.read(tmp_path / "talk.wav")[0] - soundfile.read(tmp_path / "no-talk.wav")[0]
+    assert np.mean(left**2) < 1e-8 * np.mean(talk**2)
     cli("record", path, "--out", tmp_path / "all.wav", "--keep-audible")
     np.testing.assert_array_equal(soundfile.read(tmp_path / "all.wav")[0], soundfile.read(path)[0])
 

@@ -158,7 +158,8 @@ def test_a_stalled_consumer_loses_the_oldest_samples_and_keeps_time(healthy):
     received = np.concatenate([first, *stream])
     assert received.shape == healthy.shape
     assert np.isfinite(received[:, 0]).sum() < 0.12 * RIG.sample_rate
-    times = times_and_maps(array_source(received, RIG, "a"))[0]
+    with pytest.warns(UserWarning, match="dropped 6 pings"):
+        times = times_and_maps(array_source(received, RIG, "a"))[0]
     np.testing.assert_allclose(times, [0.303, 0.353], atol=2e-5)
 
 

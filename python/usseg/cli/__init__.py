@@ -22,6 +22,7 @@ COMMANDS = {
     "record": "store the ultrasound band of a device or stream",
     "annotate": "turn a clip's video into masks, and add it to a dataset",
     "live": "segment a device or stream as it arrives",
+    "export": "write a model's network as ONNX",
 }
 
 

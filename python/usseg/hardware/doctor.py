@@ -176,10 +176,10 @@ def _slips(survey: Survey, interval: float | None) -> Iterator[Finding]:
     if interval is None or len(survey.times) < 3:
         return
     steps = np.diff(survey.times)
-    usual = np.sort(steps)[len(steps) // 2]
     # At a shorter interval than the rig's, the finder passes over pings.
-    beats = np.maximum(np.round(steps / interval), 1) if interval < 0.99 * survey.rig.ping_interval else 1
-    slips = (steps - (beats * interval if np.ndim(beats) else usual)) * survey.rig.sample_rate
+    passes_over = interval < (1 - INTERVAL_TOLERANCE) * survey.rig.ping_interval
+    slips = (steps - interval * (np.round(steps / interval) if passes_over else 1)) * survey.rig.sample_rate
+    slips -= np.median([*slips, 0])
     jitter = np.sort(np.abs(slips))[(len(slips) - 1) // 2]
     late = np.flatnonzero(np.abs(slips) > max(LEAST_SLIP, 8 * jitter))
     if len(late):

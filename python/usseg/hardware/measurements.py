@@ -74,7 +74,8 @@ def measure_interval(survey: Survey) -> float | None:
     if len(survey.times) < 2:
         return None
     steps = np.sort(np.diff(survey.times))
-    usual = steps[(len(steps) - 1) // 2]
+    middle = steps[[(len(steps) - 1) // 2, len(steps) // 2]]
+    usual = middle[np.abs(middle - survey.rig.ping_interval).argmin()]
     interval = float(steps[np.abs(steps - usual) <= 0.002 * usual].mean())
     return interval / _bursts_per_interval(survey, interval)
 

@@ -40,12 +40,15 @@ def filter_chunks(chunks: Iterable[np.ndarray], taps: np.ndarray) -> Iterator[np
         output = signal.oaconvolve(np.where(finite, padded, 0), kernel, "valid", axes=0)
         return np.where(finite[half:-half], output, np.nan)
 
+    def continued(samples: np.ndarray, before: int, after: int) -> np.ndarray:
+        # Zeros would cut a sound off with a click, and clicks reach the band.
+        return np.pad(samples, [(before, after), (0, 0)], "reflect", reflect_type="odd")
+
     held = None
     for chunk in chunks:
-        # Starting from the first value, not from zero, keeps a converter's offset from making a click.
-        held = np.concatenate([chunk[:1].repeat(half, axis=0) if held is None else held, chunk])
+        held = continued(chunk, half, 0) if held is None else np.concatenate([held, chunk])
         if len(held) > 2 * half:
             yield filtered(held)
             held = held[-2 * half :]
     if held is not None:
-        yield filtered(np.concatenate([held, held[-1:].repeat(half, axis=0)]))
+        yield filtered(continued(held, 0, half))

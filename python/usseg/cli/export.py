@@ -1,0 +1,20 @@
+"""`usseg export`."""
+
+import argparse
+from pathlib import Path
+
+from usseg.cli.model_options import add_model, chosen_model
+from usseg.export import export_onnx
+from usseg.models.files import model_path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the .onnx file")
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.out.exists() and args.out.samefile(model_path(args.model)):
+        raise ValueError(f"{args.out} is also an input; choose another output")
+    error = export_onnx(chosen_model(args), args.out)
+    print(f"wrote {args.out}; ONNX Runtime's probabilities are within {error:.0e} of PyTorch's")
