@@ -58,19 +58,6 @@ def test_resize_agrees_with_torch(sizes):
     torch.testing.assert_close(resize(source, sizes[2:]), expected, atol=1e-5, rtol=0)
 
 
-def test_baselines_fit_the_threshold_that_gives_the_masks():
-    inputs = images(4, 1, 12, 18)
-    heat = build_model("thresholded-heat", size="published")
-    heat.fit(inputs, inputs > 0.7)
-    assert heat.threshold.item() == pytest.approx(0.7)
-
-    masks = torch.zeros(4, 1, 120, 180, dtype=torch.bool)
-    masks[..., :50] = masks[0, ..., 150:] = True
-    mean = build_model("mean-mask")
-    mean.fit(inputs, masks)
-    assert torch.equal(mean(inputs, (120, 180))[0] > 0, masks[1])
-
-
 @pytest.mark.parametrize("settings", [{"size": "huge"}, {"alpha": 2}, {"beta": float("nan")}, {"gamma": 1}])
 def test_bad_settings_are_named(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
@@ -91,7 +78,7 @@ def test_a_file_keeps_weights_settings_and_rig(tmp_path):
 def test_a_version_1_file_opens():
     model = load_model(FIXTURES / "model-v1.safetensors")
     assert model.rig == Rig()
-    assert model.network.threshold == 0.25
+    assert model.network.cut == 0.25
 
 
 def test_damaged_foreign_and_newer_files_are_refused(tmp_path, toy_model):

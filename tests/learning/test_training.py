@@ -44,9 +44,21 @@ def test_training_learns_an_unseen_person_and_logs_it(toy_model, toy_dataset):
     curve = read_curve(toy_model)
     assert score > 0.7
     assert curve[-1]["step"] == 150
-    assert curve[-1]["validation_iou"] == pytest.approx(score, abs=0.01)
+    assert curve[-1]["validation_iou"] == pytest.approx(score, abs=0.002)
     assert curve[-1]["cross_entropy"] < curve[0]["cross_entropy"] / 2
     assert not checkpoint_path(toy_model).exists()
+
+
+@pytest.mark.parametrize("name", ["thresholded-heat", "mean-mask"])
+def test_no_other_cut_beats_the_fitted_one(name, toy_dataset, tmp_path):
+    model = train(build_model(name), toy_dataset, tmp_path / "model")
+    best, fitted = evaluate(model, toy_dataset)["iou"], model.network.cut.item()
+    for shift in (-2, -0.3, 0.3, 2):
+        model.network.cut.fill_(fitted + shift)
+        assert evaluate(model, toy_dataset)["iou"] < best
+    if name == "mean-mask":
+        mean = model.network.mean.mean().item()
+        assert mean == pytest.approx(toy_dataset.batch(slice(None)).masks.mean(), rel=0.01)
 
 
 def test_each_epoch_shows_every_item_once_over_all_processes(toy_dataset):

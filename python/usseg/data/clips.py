@@ -44,8 +44,8 @@ def read_clips(folder: Path) -> list[Clip]:
 
     def spelling(label: str, name: str) -> str:
         # "Ana" and "ana" must not end up on both sides of a split.
-        name = " ".join(unicodedata.normalize("NFKC", name).split())
-        return spellings.setdefault((label, name.casefold()), name)
+        name = " ".join(name.replace("\0", "").split())
+        return spellings.setdefault((label, unicodedata.normalize("NFKC", name).casefold()), name)
 
     clips = []
     for line, row in read_table(table, ("audio", "masks")):

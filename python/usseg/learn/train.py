@@ -19,10 +19,10 @@ from usseg.learn.checkpoint import Checkpoint, Progress
 from usseg.learn.cluster import Cluster
 from usseg.learn.curves import write_curve
 from usseg.learn.evaluate import check_front_end, count_dataset
+from usseg.learn.fitting import fit_cut, fit_mean_mask
 from usseg.learn.metrics import summarise
-from usseg.models import Lesson, MaskModel, TrainedModel
+from usseg.models import Lesson, MaskModel, MeanMask, TrainedModel
 from usseg.models.base import Terms
-from usseg.models.baselines import ThresholdedMap
 from usseg.models.catalogue import model_name
 
 DEFAULT_EPOCHS = 40
@@ -30,8 +30,7 @@ DEFAULT_STEP_LIMITS = (150, 3000)
 WARM_UP = 0.04
 CURVE_POINTS = 12
 VALIDATION_IMAGES = 640
-BASELINE_PIXELS = 1 << 25
-"""The baselines are fitted on one batch of this many pixels."""
+CURVE_CUT_IMAGES = 128
 
 
 @dataclass(frozen=True)
@@ -97,17 +96,13 @@ def train(
     if len(occupied) == 0:
         raise ValueError("no ping to train on differs from the empty room; check the clips and references")
     cluster = Cluster.current()
-    if isinstance(network, ThresholdedMap):
-        batch = occupied.spaced(max(1, BASELINE_PIXELS // math.prod(dataset.rig.image_size))).batch(
-            slice(None)
-        )
-        network.fit(torch.from_numpy(batch.inputs), torch.from_numpy(batch.masks))
-    else:
+    if isinstance(network, MeanMask):
+        fit_mean_mask(network, occupied)
+    if list(network.parameters()):
         trainer = _Trainer(network, occupied, out, run, cluster)
         trainer.run(validation, checkpoint_seconds, show_progress and cluster.leads)
-    trained = TrainedModel(
-        network.cpu().eval(), dataset.rig, {"note": note, "images": len(occupied), "run": run}
-    )
+    fit_cut(network.eval(), occupied)
+    trained = TrainedModel(network.cpu(), dataset.rig, {"note": note, "images": len(occupied), "run": run})
     if cluster.leads:
         trained.save(out)
         checkpoint_path(out).unlink(missing_ok=True)
@@ -227,7 +222,8 @@ class _Trainer:
             for name, total in progress.sums.items()
         }
         if validation is not None:
-            counts = count_dataset(self.network.eval(), validation.spaced(VALIDATION_IMAGES))
+            fit_cut(self.network.eval(), self.dataset.spaced(CURVE_CUT_IMAGES))
+            counts = count_dataset(self.network, validation.spaced(VALIDATION_IMAGES))
             point["validation_iou"] = summarise(counts)["iou"]
             self.network.train()
         progress.curve.append(point)

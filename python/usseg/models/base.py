@@ -48,7 +48,7 @@ class Prediction:
 class MaskModel(nn.Module):
     """Maps (batch, 1, rows, columns) ultrasound images of any size to logits of the same size."""
 
-    learning_rate = 3e-3
+    learning_rate = 6e-3
     """Adam's peak rate for the small size, chosen on validation people."""
 
     def __init__(self, size: str, **settings: Any) -> None:
@@ -61,6 +61,8 @@ class MaskModel(nn.Module):
         """The name in `usseg.data.front_end.FRONT_ENDS` of what makes this model's input."""
         self.settings = {"size": size, **settings}
         """The constructor's arguments, which a model file carries."""
+        self.cut = nn.Buffer(torch.zeros(()))
+        """The level of `logits` at which masks are cut, fitted after training. Outputs have it taken off."""
         if size == "published":
             self.learning_rate = 1e-4
 
@@ -76,12 +78,12 @@ class MaskModel(nn.Module):
         """Logits, (batch, 1, rows, columns) at `image_size`, which by default is the inputs' size."""
         if inputs.ndim != 4:
             raise ValueError(f"inputs must be (batch, channels, rows, columns), not {tuple(inputs.shape)}")
-        return resize(self.logits(inputs), image_size or inputs.shape[-2:])
+        return resize(self.logits(inputs) - self.cut, image_size or inputs.shape[-2:])
 
     @torch.inference_mode()
     def predict(self, inputs: np.ndarray, image_size: Sequence[int]) -> Prediction:
         """Run on a batch of the front end's inputs, in float32."""
-        device = next(self.parameters()).device
+        device = self.cut.device
         return Prediction(self(torch.from_numpy(inputs).to(device, torch.float32), image_size)[:, 0].cpu())
 
 
@@ -100,7 +102,7 @@ class ProbabilisticModel(MaskModel):
         if count < 1:
             raise ValueError(f"count must be 1 or more, not {count}")
         draws = self.draw_logits(inputs, count, torch.Generator(inputs.device).manual_seed(seed))
-        return resize(torch.stack(draws), image_size or inputs.shape[-2:]).sigmoid()
+        return resize(torch.stack(draws) - self.cut, image_size or inputs.shape[-2:]).sigmoid()
 
     def uncertainty(
         self, inputs: Tensor, count: int = 32, *, image_size: Sequence[int] | None = None, seed: int = 0

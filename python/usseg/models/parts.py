@@ -29,7 +29,7 @@ class Size:
 
 
 SIZES = {
-    "small": Size((16, 16, 32, 48), 1, COARSE_GRID, 2, "coarse-heat"),
+    "small": Size((16, 32, 48, 64), 1, COARSE_GRID, 2, "coarse-heat"),
     "published": Size((32, 64, 128, 192), 3, None, 1, "heat"),
 }
 

@@ -84,7 +84,7 @@ class _ProbabilisticUNet(ProbabilisticModel):
 class PUNet(_ProbabilisticUNet):
     """L = cross-entropy + β·KL(posterior ‖ prior)."""
 
-    def __init__(self, *, size: str = "small", latent: int = 6, beta: float = 1.0) -> None:
+    def __init__(self, *, size: str = "small", latent: int = 12, beta: float = 100.0) -> None:
         super().__init__(size, latent, beta=beta)
 
     def objective(self, reconstruction: Tensor, prior: Gaussian, posterior: Gaussian) -> Terms:
@@ -96,7 +96,7 @@ class CLPUNet(_ProbabilisticUNet):
     """L = α·(cross-entropy + β·KL(N(0, I) ‖ posterior)) + (1 − α)·MSE(prior, posterior), as printed."""
 
     def __init__(
-        self, *, size: str = "small", latent: int = 6, alpha: float = 0.01, beta: float = 1.0
+        self, *, size: str = "small", latent: int = 12, alpha: float = 0.01, beta: float = 1.0
     ) -> None:
         super().__init__(size, latent, alpha=alpha, beta=beta)
 
