@@ -50,7 +50,7 @@ class _Autoencoder(ProbabilisticModel):
 class VAE(_Autoencoder):
     """L = cross-entropy + β·KL(Q ‖ N(0, I))."""
 
-    def __init__(self, *, size: str = "small", latent: int = 6, beta: float = 1.0) -> None:
+    def __init__(self, *, size: str = "small", latent: int = 12, beta: float = 30.0) -> None:
         super().__init__(size, latent, 0, beta=beta)
 
     def logits(self, inputs: Tensor) -> Tensor:
@@ -75,7 +75,7 @@ class JointVAE(_Autoencoder):
     """
 
     def __init__(
-        self, *, size: str = "small", latent: int = 6, beta: float = 30.0, capacity: float = 5.0
+        self, *, size: str = "small", latent: int = 6, beta: float = 30.0, capacity: float = 20.0
     ) -> None:
         super().__init__(size, latent, CATEGORIES, beta=beta, capacity=capacity)
 

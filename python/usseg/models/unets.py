@@ -8,6 +8,11 @@ from usseg.models.losses import Gaussian, cross_entropy, kl_divergence, latent_m
 from usseg.models.parts import Decoder, Encoder, Head, Size, resize
 
 
+def _amplitudes(images: Tensor, size: Size) -> Tensor:
+    """Ultrasound images on the network's grid. They hold energy, whose root keeps a faint person in sight."""
+    return 3 * resize(images, size.grid).clamp(min=1e-12).sqrt() - 1
+
+
 class _Backbone(nn.Module):
     """A U-Net up to its last features."""
 
@@ -42,7 +47,7 @@ class UNet(MaskModel):
         self.head = Head(self.size)
 
     def logits(self, inputs: Tensor) -> Tensor:
-        return self.head(self.backbone(resize(inputs, self.size.grid)))
+        return self.head(self.backbone(_amplitudes(inputs, self.size)))
 
     def loss(self, lesson: Lesson) -> Terms:
         loss = cross_entropy(self.logits(lesson.inputs), lesson.masks)
@@ -64,16 +69,16 @@ class _ProbabilisticUNet(ProbabilisticModel):
         raise NotImplementedError
 
     def logits(self, inputs: Tensor) -> Tensor:
-        images = resize(inputs, self.size.grid)
+        images = _amplitudes(inputs, self.size)
         return self.head(self.backbone(images), self.prior(images).mean)
 
     def draw_logits(self, inputs: Tensor, count: int, generator: torch.Generator | None) -> list[Tensor]:
-        images = resize(inputs, self.size.grid)
+        images = _amplitudes(inputs, self.size)
         features, prior = self.backbone(images), self.prior(images)
         return [self.head(features, prior.draw(generator)) for _ in range(count)]
 
     def loss(self, lesson: Lesson) -> Terms:
-        images = resize(lesson.inputs, self.size.grid)
+        images = _amplitudes(lesson.inputs, self.size)
         posterior = self.posterior(torch.cat([images, resize(lesson.masks, images.shape[-2:])], dim=1))
         logits = self.head(self.backbone(images), posterior.draw(lesson.generator))
         reconstruction = cross_entropy(logits, lesson.masks)
