@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     if args.window:
         from usseg.hardware.window import Window
 
-        window = Window()
+        window = Window(source.rig.image_size)
     try:
         for frames in live.steps():
             for frame in frames:
