@@ -28,6 +28,8 @@ class Frame:
     """Float32 from 0 to 1; the mask is where it passes 0.5."""
     present: bool
     """Whether anyone is there. If not, the mask and the probability are all zero."""
+    positions: np.ndarray
+    """Each person's centre, float32 (people, 3) metres in the array's frame. The paper's models give none."""
     after_gap: bool
     """Whether samples were lost since the ping before."""
 
@@ -36,7 +38,8 @@ class Segmenter:
     """Turns a stream of samples into one `Frame` a ping. Chunks of any size give the very same frames.
 
     `model` is a shipped model's name, a model file or a `TrainedModel`. `reference` is the empty room, as a
-    recording's path or a signal; ten pings are enough.
+    recording's path or a signal; ten pings are enough. Without one, `range-net` takes the recording's first
+    two seconds for the empty room.
     """
 
     def __init__(
@@ -79,10 +82,15 @@ class Segmenter:
 
     def _frame(self, ping: Ping) -> Frame:
         view = self._front_end.view(ping)
-        if view.present:
+        image, present, positions = view.image(), view.present, np.empty((0, 3), np.float32)
+        if present:
             # One ping at a time: a batch would round differently, and so depend on the chunking.
             prediction = self.model.network.predict(view.inputs[None], self.rig.image_size)
+            if prediction.positions is not None:
+                positions = prediction.positions[0]
+                present = len(positions) > 0
+        if present:
             mask, probability = prediction.masks[0], prediction.probabilities[0]
         else:
-            mask, probability = np.zeros_like(view.image, bool), np.zeros_like(view.image)
-        return Frame(ping.time, view.image, mask, probability, view.present, ping.after_gap)
+            mask, probability = np.zeros_like(image, bool), np.zeros_like(image)
+        return Frame(ping.time, image, mask, probability, present, positions, ping.after_gap)

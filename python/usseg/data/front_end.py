@@ -1,32 +1,21 @@
 """Front ends turn each ping into what a model sees. `Segmenter` and `Dataset` share them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
 import numpy as np
 
+from usseg.data.points import PointFrontEnd
 from usseg.data.presence import PresenceDetector
 from usseg.data.resize import resize
+from usseg.data.view import View
 from usseg.dsp import Ping
 from usseg.imaging import EmptyRoom, Reference
 from usseg.rig import Rig
 
 COARSE_GRID = (16, 24)
 """Rows and columns of the small models' input. The paper's heat map has about 49 degrees of freedom."""
-
-
-@dataclass(frozen=True)
-class View:
-    """What a front end makes of one ping."""
-
-    image: np.ndarray
-    """The ultrasound image to display, float32 (rows, columns) from 0 to 1."""
-    inputs: np.ndarray
-    """The network's input. It is float16 already, so that a cached copy gives the very same mask."""
-    present: bool
-    """False if the room is empty; the network is then not asked."""
 
 
 class FrontEnd(Protocol):
@@ -56,7 +45,7 @@ class HeatFrontEnd:
         """Take the next ping."""
         image = self._room.image(ping)
         inputs = resize(image, self._grid) if self._grid else image
-        return View(image, inputs[None].astype(np.float16), self._detector.is_present(ping))
+        return View(lambda: image, inputs[None].astype(np.float16), self._detector.is_present(ping))
 
     def reset(self) -> None:
         """Nothing to forget: each ping is imaged by itself."""
@@ -65,5 +54,6 @@ class HeatFrontEnd:
 FRONT_ENDS: dict[str, Callable[[Rig, Reference | None], FrontEnd]] = {
     "heat": partial(HeatFrontEnd, grid=None),
     "coarse-heat": partial(HeatFrontEnd, grid=COARSE_GRID),
+    "points": PointFrontEnd,
 }
 """By name. Changing what one of them computes calls for a new `usseg.data.cache.FORMAT_VERSION`."""

@@ -5,6 +5,7 @@ from usseg.models.base import Lesson, MaskModel, ProbabilisticModel
 from usseg.models.baselines import MeanMask, ThresholdedHeat
 from usseg.models.catalogue import DEFAULT_MODEL, MODELS, build_model
 from usseg.models.files import TrainedModel, load_model
+from usseg.models.range_net import RangeNet
 from usseg.models.unets import CLPUNet, CLPUNetUsualKL, PUNet, UNet
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "MeanMask",
     "PUNet",
     "ProbabilisticModel",
+    "RangeNet",
     "ThresholdedHeat",
     "TrainedModel",
     "UNet",

@@ -8,6 +8,7 @@ import torch
 from usseg.models.autoencoders import VAE, JointVAE
 from usseg.models.base import MaskModel
 from usseg.models.baselines import MeanMask, ThresholdedHeat
+from usseg.models.range_net import RangeNet
 from usseg.models.unets import CLPUNet, CLPUNetUsualKL, PUNet, UNet
 
 MODELS: dict[str, type[MaskModel]] = {
@@ -19,6 +20,7 @@ MODELS: dict[str, type[MaskModel]] = {
     "pu-net": PUNet,
     "clpu-net": CLPUNet,
     "clpu-net-usual-kl": CLPUNetUsualKL,
+    "range-net": RangeNet,
 }
 DEFAULT_MODEL = "clpu-net"
 

@@ -51,11 +51,11 @@ def resize(images: Tensor, size: Sequence[int] | None) -> Tensor:
         return rows @ (images.contiguous() @ columns.T)
 
 
-def convolutions(inputs: int, outputs: int, count: int, kernel: int = 3) -> nn.Sequential:
-    """`count` convolutions that keep the resolution, each followed by a ReLU."""
+def convolutions(inputs: int, outputs: int, count: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    """`count` convolutions, each followed by a ReLU. Only the first one's `stride` changes the resolution."""
     layers: list[nn.Module] = []
     for width in [inputs] + [outputs] * (count - 1):
-        convolution = nn.Conv2d(width, outputs, kernel, padding=kernel // 2)
+        convolution = nn.Conv2d(width, outputs, kernel, 1 if layers else stride, kernel // 2)
         nn.init.kaiming_normal_(convolution.weight, nonlinearity="relu")
         layers += [convolution, nn.ReLU(inplace=True)]
     return nn.Sequential(*layers)

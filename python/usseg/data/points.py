@@ -1,0 +1,108 @@
+"""The range-resolved front end: the recent past's reflectors, less the room's, as a set of points."""
+
+from collections import deque
+
+import numpy as np
+
+from usseg import cells
+from usseg.data.view import View
+from usseg.dsp import Ping, beamform, cell_peaks, range_profile
+from usseg.imaging import EmptyRoom, Reference
+from usseg.rig import Rig
+from usseg.room import WARM_UP, Residual, RoomModel, cell_power
+from usseg.scaling import ultrasound_image
+
+POINTS = 256
+POINTS_A_PING = 32
+AGES = (0, 1, 2, 3, 4, 5, 7, 9, 12, 15, 19, 24)
+"""Which earlier pings lend their points, newest first, for as long as there is room."""
+FIELDS = ("x", "y", "z", "level", "purity", "step", "motion", "clutter", "age", "filled", "context")
+"""The rows of the network's input, (fields, POINTS).
+
+x, y and z are metres from the camera. level is ln(power / noise); purity, step, motion and clutter are the ln
+of the point's share of its cell, and of `Residual`'s other parts against the point. age is in seconds, and
+filled is 1 for a point and 0 for a spare column. context holds what follows.
+"""
+HISTORY, EDGES, CAMERA = slice(0, 1), slice(1, 3), slice(3, 6)
+"""Columns of context: seconds of history, the x/z and y/z of the image's edges, and the camera's position."""
+
+
+class PointFrontEnd:
+    """Only ratios of power reach the network, so gain plays no part. With no reference it learns the room."""
+
+    def __init__(self, rig: Rig, reference: Reference | None) -> None:
+        self._rig = rig
+        self._empty = None if reference is None else EmptyRoom(reference, rig)
+        self._empty_profiles = []
+        if self._empty:
+            whole = self._empty.rig.replace(unused_channels=rig.unused_channels)
+            pings = self._empty.pings[: round(WARM_UP / rig.ping_interval) + 1]
+            self._empty_profiles = [range_profile(ping.block, rig=whole) for ping in pings]
+        self._edges = np.array(rig.image_size[::-1]) / 2 / rig.focal_length
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the pings so far, and go back to the reference's room."""
+        self._used = self._rig
+        self._room = RoomModel(self._rig, self._empty_profiles)
+        self._history: deque[tuple[float, np.ndarray]] = deque(maxlen=AGES[-1] + 1)
+
+    def view(self, ping: Ping) -> View:
+        """Take the next ping."""
+        self._leave_out((self._empty.shared_rig(ping.rig) if self._empty else ping.rig).unused_channels)
+        residual = self._room.cancel(range_profile(ping.block, rig=self._used))
+        self._history.appendleft((ping.time, _points(residual, self._used)))
+
+        inputs = np.zeros((len(FIELDS), POINTS), np.float32)
+        filled = 0
+        for age in AGES:
+            if age < len(self._history):
+                time, points = self._history[age]
+                part = inputs[:, filled : filled + points.shape[1]]
+                part[:-3], part[-3], part[-2] = points[:, : part.shape[1]], min(ping.time - time, 2), 1
+                filled += part.shape[1]
+        inputs[-1, : CAMERA.stop] = min(ping.time - self._history[-1][0], 2), *self._edges, *self._rig.camera
+        return View(lambda: self._image(ping), inputs.astype(np.float16), filled > 0)
+
+    def _image(self, ping: Ping) -> np.ndarray:
+        return (
+            self._empty.image(ping) if self._empty else ultrasound_image(beamform(ping.block, rig=ping.rig))
+        )
+
+    def _leave_out(self, channels: tuple[int, ...]) -> None:
+        # The room model loses a faulty channel's history, so the channel stays out until the next reset.
+        if len({*channels, *self._used.unused_channels}) > self._rig.channels - 2:
+            return
+        fewer = self._used.without(channels)
+        if fewer is not self._used:
+            self._room.keep_channels(np.searchsorted(self._used.used_channels, fewer.used_channels))
+            self._used = fewer
+
+
+def _points(residual: Residual, rig: Rig) -> np.ndarray:
+    """One ping's clearest reflectors, as the first eight FIELDS by up to POINTS_A_PING."""
+    ranges, first = cells.cell_ranges(rig), cells.volume_cells(rig).start
+    peaks = cell_peaks(residual.echoes[first:], rig)
+    noise = residual.noise / len(rig.used_channels)
+    # Cancellation leaves a little of a strong wall, which should not crowd out a faint person.
+    clarity = peaks[..., 2] / (noise + 0.002 * cell_power(residual.room[first:]))[:, None]
+    near, which = np.nonzero((clarity > 7) & cells.is_range_peak(peaks))
+    directions = cells.unit_vectors(peaks[near, which, :2])
+    clarity = clarity[near, which] * cells.is_in_view(rig, directions, margin=0.2)
+    best = np.argsort(-clarity, kind="stable")[: min(POINTS_A_PING, np.count_nonzero(clarity))]
+    found, directions, cell = peaks[near[best], which[best]], directions[best], first + near[best]
+
+    power = found[:, 2]
+    weights = cells.steering(rig, directions)
+    others = (
+        np.abs(
+            np.einsum(
+                "kpm,pm->kp", [x[cell] for x in (residual.step, residual.motion, residual.room)], weights
+            )
+        )
+        ** 2
+    )
+    ratios = np.vstack([power / noise, power / cell_power(residual.echoes[cell]), others / power])
+    reach = (cell + cells.interpolate_peaks(found)[0]) * ranges[1]
+    places = cells.reflector_positions(rig, directions, reach) - rig.camera
+    return np.vstack([places.T, np.log(ratios + 1e-4)])

@@ -1,0 +1,51 @@
+"""Random changes to a batch of points and their labels: another angle, distance and body size."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from usseg.data.points import CAMERA, EDGES, FIELDS
+from usseg.models.base import Lesson
+
+ZOOM, BODY_SIZE = 0.2, 0.1
+"""The most, as a logarithm."""
+PAN, TILT = 0.15, 0.1
+"""The most, as a share of half the image."""
+MOST_DROPPED = 0.2
+
+
+def augmented(lesson: Lesson, size: Sequence[int]) -> tuple[Tensor, Tensor, Tensor]:
+    """The inputs, the masks at `size`, and the people's (batch, people, 3) positions from the camera."""
+    inputs, batch = lesson.inputs.clone(), len(lesson.inputs)
+
+    def chance(columns: int) -> Tensor:
+        return torch.rand((batch, columns), generator=lesson.generator, device=inputs.device)
+
+    mirror, zoom, body, pan, tilt = (2 * chance(5) - 1).split(1, dim=1)
+    zoom = (ZOOM * zoom).exp()
+    zooms = torch.cat([torch.where(mirror < 0, -zoom, zoom), zoom], dim=1)[..., None]
+    shifts = torch.cat([PAN * pan, TILT * tilt], dim=1)[..., None]
+
+    def moved(xyz: Tensor) -> Tensor:
+        z = xyz[:, 2:] * ((BODY_SIZE * body).exp() / zoom)[..., None]
+        slopes = xyz[:, :2] / xyz[:, 2:].clamp(min=0.1) * zooms + shifts * inputs[:, -1, EDGES, None]
+        return torch.cat([slopes * z, z], dim=1)
+
+    inputs[:, :3] = moved(inputs[:, :3])
+    inputs[:, FIELDS.index("filled")] *= chance(inputs.shape[2]) >= MOST_DROPPED * chance(1)
+    positions = inputs.new_full((batch, 1, 3), torch.nan) if lesson.positions is None else lesson.positions
+    people = moved((positions - inputs[:, None, -1, CAMERA]).mT).mT
+
+    down = _warp(lesson.masks.shape[-2], size[0], zooms[:, 1], shifts[:, 1])
+    across = _warp(lesson.masks.shape[-1], size[1], zooms[:, 0], shifts[:, 0])
+    return inputs, (down @ lesson.masks[:, 0] @ across.mT)[:, None].float().clamp(max=1), people
+
+
+def _warp(source: int, target: int, zoom: Tensor, shift: Tensor) -> Tensor:
+    """Weights, (batch, target, source), that zoom and shift one axis of an image. Its edges repeat."""
+    at = ((torch.arange(target, device=zoom.device) + 0.5) * 2 / target - 1 - shift) / zoom
+    at = ((at + 1) * source / 2 - 0.5).clamp(0, source - 1)
+    distances = (at[..., None] - torch.arange(source, device=zoom.device)).abs_()
+    weights = distances.mul_(-min(target / source, 1)).add_(1).clamp_(min=0)
+    return weights.div_(weights.sum(dim=2, keepdim=True))
