@@ -66,9 +66,7 @@ def figure(value):
 
 def pytest_terminal_summary(terminalreporter):
     write = terminalreporter.write_line
-    write(
-        f"\nusseg {usseg.__version__} on {usseg.instruction_set()}; a ratio above 1 means that usseg is faster\n"
-    )
+    write(f"\nusseg {usseg.__version__} on {usseg.instruction_set()}; above 1×, usseg is faster\n")
     write("| What | usseg | Against | Its time | Ratio | Lowest to highest |\n|---|---|---|---|---|---|")
     for (what, against), times in results.items():
         ours, peer = (duration(statistics.median(side)) for side in times)

@@ -16,17 +16,18 @@ from usseg.dsp import (
 )
 from usseg.rig import Rig
 from usseg.scaling import ultrasound_image
+from usseg.version import __version__
 
 if TYPE_CHECKING:
     from usseg.data import Dataset
     from usseg.segmenter import Segmenter
 
-__version__ = "0.1.0"
 __all__ = [
     "Bandpass",
     "Dataset",
     "Rig",
     "Segmenter",
+    "__version__",
     "bandpass",
     "beamform",
     "echoes",

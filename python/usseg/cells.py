@@ -24,7 +24,7 @@ def pulse_length(rig: Rig) -> float:
 
 @lru_cache(maxsize=16)
 def cell_ranges(rig: Rig) -> np.ndarray:
-    """Each range cell's range in metres, from zero to just past the gate. For the paper's rig, 1.4 cm apart."""
+    """Each cell's range in metres, from zero to just past the gate. For the paper's rig, 1.4 cm apart."""
     spacing = pulse_length(rig) * rig.speed_of_sound / 2 / CELLS_A_PULSE
     ranges = np.arange(0, rig.ranges[1] + 2 * spacing, spacing)
     ranges.flags.writeable = False
@@ -66,8 +66,8 @@ def mic_wavelengths(rig: Rig) -> np.ndarray:
     span, pulse = 2 * np.linalg.norm(mics, axis=1).max(), pulse_length(rig) * rig.carrier
     if span > pulse:
         raise ValueError(
-            f"the array spans {span:.0f} wavelengths but an echo lasts {pulse:.0f}, so its microphones do not "
-            "share a range cell; use beamform, or a burst of more cycles"
+            f"the array spans {span:.0f} wavelengths but an echo lasts {pulse:.0f}, so its microphones "
+            "do not share a range cell; use beamform, or a burst of more cycles"
         )
     return mics
 
@@ -126,7 +126,7 @@ def is_range_peak(peaks: np.ndarray) -> np.ndarray:
 
 
 def interpolate_peaks(peaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For (n, 5) range peaks, how many cells farther the top of a bell through each lies, and its amplitude."""
+    """For (n, 5) range peaks, the top of a bell through each: how many cells farther, and its amplitude."""
     nearer, farther = np.log(np.clip(peaks[:, 3:] / peaks[:, 2:3], 0.25, 0.9999)).T
     shift = 0.5 * (nearer - farther) / (nearer + farther)
     return shift, np.sqrt(peaks[:, 2] * np.exp(-0.25 * (nearer - farther) * shift))
@@ -160,7 +160,7 @@ def pick_reflectors(rig: Rig, profile: np.ndarray, peaks: np.ndarray) -> np.ndar
 
 
 def reflector_positions(rig: Rig, directions: np.ndarray, ranges: np.ndarray) -> np.ndarray:
-    """The (n, 3) points in these directions whose paths from the emitter to the array are twice these ranges."""
+    """The (n, 3) points in these directions whose paths from emitter to array are twice these ranges."""
     centre = rig.mics[rig.used_channels].mean(axis=0)
     emitter = rig.emitter - centre
     distances = (4 * ranges**2 - emitter @ emitter) / (4 * ranges - 2 * directions @ emitter)

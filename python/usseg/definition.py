@@ -12,7 +12,7 @@ _SLOW_RING_CYCLES = 4
 
 
 def bandpass_sections(rig: Rig) -> tuple[float, np.ndarray]:
-    """An eight-pole Butterworth band-pass: its gain, and (a1, a2) for each (1 − z⁻²) / (1 + a1 z⁻¹ + a2 z⁻²)."""
+    """An eight-pole Butterworth: its gain, and (a1, a2) for each (1 − z⁻²) / (1 + a1 z⁻¹ + a2 z⁻²)."""
     low, high = np.tan(np.pi * (rig.carrier + np.array([-0.5, 0.5]) * rig.bandwidth) / rig.sample_rate)
     prototype = np.exp(1j * np.pi * (0.5 + (np.arange(SECTIONS // 2) + 0.5) / SECTIONS))
     half = prototype * (high - low) / 2
@@ -39,7 +39,7 @@ def ring_down(rig: Rig) -> int:
 
 @lru_cache(maxsize=16)
 def filter_delay(rig: Rig) -> int:
-    """The samples by which the band-pass filter delays a burst: its group delay, weighted by the burst's energy."""
+    """The band-pass filter's group delay in samples, weighted by a burst's spectrum."""
     detunings = np.linspace(-0.5, 0.5, 65) * rig.bandwidth
     response = bandpass_response(rig, rig.carrier + detunings) * np.sinc(
         detunings * min(rig.cycles / rig.carrier, 4 / rig.bandwidth)

@@ -30,9 +30,9 @@ class Residual(NamedTuple):
     """What the room does not explain."""
     room: np.ndarray
     step: np.ndarray
-    """How `echoes` changed since the last ping."""
+    """How the ping differs from the last."""
     motion: np.ndarray
-    """How it differs from its recent mean."""
+    """How it differs from the mean of recent ones."""
     noise: float
     """Mean power in a cell that holds nothing, on one channel."""
 
@@ -76,18 +76,21 @@ class RoomModel:
         heard *= np.exp(1j * self._stretch * self._tables.phases).astype(np.complex64)[:, None]
         heard_power, room_power = cell_power(heard), cell_power(self._room)
         match = np.vecdot(self._room, heard) / heard.shape[1]
-        room = self._room * self._cell_gains(match, heard_power, room_power)[:, None]
+        gains = self._cell_gains(match, heard_power, room_power)
+        room = self._room * gains[:, None]
         echoes = heard - room
 
         gated = cell_power(echoes)[self._tables.gate]
-        # However quiet the rig, side lobes and rounding bury what is far under the loudest echo or the direct wave.
+        # However quiet the rig, side lobes and rounding bury what is far under the loudest sounds.
         floor = max(3e-6 * float(gated.max()), 1e-11 * float(room_power.max()), 1e-36)
         noise = max(1.25 * float(np.sort(gated)[len(gated) // 4]), floor)
+        # Motion is measured with the room left in, so that adapting it does not look like motion.
+        steadied = heard * np.exp(-1j * np.angle(gains))[:, None]
         if self._seen == 0:
-            self._last = self._recent = echoes
-        residual = Residual(echoes, room, echoes - self._last, echoes - self._recent, noise)
+            self._last = self._recent = steadied
+        residual = Residual(echoes, room, steadied - self._last, steadied - self._recent, noise)
         self._seen += 1
-        self._last = echoes
+        self._last = steadied
         self._recent = self._recent + residual.motion * max(
             1 / self._seen, min(self._rig.ping_interval / RECENT, 0.5)
         )
@@ -108,13 +111,14 @@ class RoomModel:
         self._room += (heard - self._room) / self._averaged
 
     def _seek_stretch(self, heard: np.ndarray) -> None:
-        """Try every stretch of echo times, and warp the room to the best if that is clearly better than none."""
+        """Try every stretch of echo times, and warp the room to the best if it is clearly better."""
         tables, count = self._tables, len(heard)
-        say = _say(cell_power(heard), cell_power(self._room), tables.gate) / heard.shape[1]
         reach = int(LARGEST_STRETCH * count) + 2
         padded = np.pad(self._room, [(reach, reach), (0, 0)])
-        matches = say * np.stack(
-            [np.vecdot(padded[lag : lag + count], heard) for lag in range(2 * reach + 1)]
+        lagged = np.lib.stride_tricks.sliding_window_view(padded, self._room.shape)[:, 0]
+        lagged_power = np.lib.stride_tricks.sliding_window_view(cell_power(padded), count)
+        matches = (
+            _say(cell_power(heard), lagged_power, tables.gate) * np.vecdot(lagged, heard) / heard.shape[1]
         )
         best, to_beat = (
             0.0,
@@ -141,21 +145,20 @@ class RoomModel:
         tables = self._tables
         place = tables.cells / (1 + stretch)
         sources = np.floor(place)[:, None] + np.arange(-3, 5)
-        # Echoes move but do not themselves stretch. For a bell-shaped pulse that is an imaginary shift in time.
+        # Echoes move but do not stretch. For a bell-shaped pulse that is an imaginary shift in time.
         shift = np.clip(stretch * tables.phases[1] * tables.pulse_variance, -0.8, 0.8)
         offsets = place[:, None] - sources - 1j * shift
         weights = np.sinc(offsets) * np.exp(-((offsets / 2.0) ** 2))
         weights *= np.exp(-1j * stretch * tables.phases / (1 + stretch))[:, None] / weights.sum(
             axis=1, keepdims=True
         )
-        rows = self._room[sources.astype(int).clip(0, len(place) - 1)]
-        warped = (weights.astype(np.complex64)[:, None] @ rows)[:, 0]
-        # The direct wave is the yardstick for every ping, so it stays as it was.
-        self._room[tables.direct.stop :] = warped[tables.direct.stop :]
-        kept = np.exp(-1j * self._stretch * tables.phases)
-        self._last, self._recent = (
-            x * kept.astype(np.complex64)[:, None] for x in (self._last, self._recent)
+        rows, weights = sources.astype(int).clip(0, len(place) - 1), weights.astype(np.complex64)[:, None]
+        direct = self._room[: tables.direct.stop]
+        self._room, self._last, self._recent = (
+            (weights @ x[rows])[:, 0] for x in (self._room, self._last, self._recent)
         )
+        # The direct wave is the yardstick for every ping, so it stays as it was.
+        self._room[: len(direct)] = direct
         self._stretch = 0.0
 
     def _cell_gains(self, match: np.ndarray, heard_power: np.ndarray, room_power: np.ndarray) -> np.ndarray:

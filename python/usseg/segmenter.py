@@ -1,6 +1,7 @@
 """Samples in, masks out."""
 
 import os
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -54,6 +55,7 @@ class Segmenter:
         self.model.check_rig(self.rig)
         self._front_end = FRONT_ENDS[self.model.network.front_end](self.rig, reference)
         self._pings = PingStream(self.rig)
+        self._lock = threading.Lock()
 
     @property
     def dropped(self) -> int:
@@ -62,16 +64,19 @@ class Segmenter:
 
     def process(self, chunk: np.ndarray) -> list[Frame]:
         """Take the next (samples, channels) and return the frames that they complete."""
-        return [self._frame(ping) for ping in self._pings.push(chunk)]
+        with self._lock:
+            return [self._frame(ping) for ping in self._pings.push(chunk)]
 
     def finish(self) -> list[Frame]:
         """Return any frame that was still waiting for more samples when the recording ended."""
-        return [self._frame(ping) for ping in self._pings.finish()]
+        with self._lock:
+            return [self._frame(ping) for ping in self._pings.finish()]
 
     def reset(self) -> None:
         """Get ready for another recording of the same room."""
-        self._pings = PingStream(self.rig)
-        self._front_end.reset()
+        with self._lock:
+            self._pings = PingStream(self.rig)
+            self._front_end.reset()
 
     def read(self, source: Source) -> Iterator[Frame]:
         """Reset, then yield the frames of a whole recording. One with no usable ping is a `ValueError`."""

@@ -9,7 +9,7 @@ _TYPES = frozenset(map(np.dtype, (np.float32, np.float64, np.int16, np.int32)))
 
 
 def as_signal(signal: ArrayLike, rig: Rig, *, stack: bool = False) -> tuple[np.ndarray, bool]:
-    """A view of `signal` as (samples, channels), and whether that turned it. A `stack` may add a first axis."""
+    """`signal` as (samples, channels), and whether that turned it. A `stack` may add a first axis."""
     array = np.asarray(signal)
     if array.dtype not in _TYPES:
         native = array.dtype.newbyteorder("=")

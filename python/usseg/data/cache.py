@@ -20,7 +20,6 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 from tqdm import tqdm
 
-import usseg
 from usseg.data.clips import Clip
 from usseg.data.front_end import FRONT_ENDS
 from usseg.data.labels import read_labels
@@ -28,6 +27,7 @@ from usseg.dsp import read_pings
 from usseg.io.atomic import atomic_output
 from usseg.io.recordings import open_recording
 from usseg.rig import Rig
+from usseg.version import __version__
 
 FORMAT_VERSION = 1
 FOLDER_NAME = ".usseg-cache"
@@ -84,7 +84,7 @@ def _fingerprint(folder: Path, clips: Sequence[Clip], rig: Rig) -> str:
         return os.path.relpath(path, folder), status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     files = [[stamp(path) for path in clip.files] for clip in clips]
-    return _hash([FORMAT_VERSION, usseg.__version__, rig.to_dict(), files])
+    return _hash([FORMAT_VERSION, __version__, rig.to_dict(), files])
 
 
 def _writable_root(folder: Path) -> Path:

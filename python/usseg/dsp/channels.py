@@ -16,7 +16,7 @@ PINGS_BETWEEN_CHECKS = 20
 
 
 def faulty_channels(block: np.ndarray, rig: Rig) -> tuple[list[int], list[int]]:
-    """The dead and the noisy among the rig's used channels, from one ping's band-passed (samples, channels)."""
+    """The dead and the noisy among the used channels, from one ping's band-passed (samples, channels)."""
     timing, used = ping_timing(rig), rig.used_channels
     cells = len(block) // timing.width
     if cells < 8 or len(used) < 3:

@@ -36,7 +36,8 @@ def range_volume(block: ArrayLike, *, rig: Rig | None = None) -> np.ndarray:
 def echoes(block: ArrayLike, *, rig: Rig | None = None) -> np.ndarray:
     """The reflectors within the field of view and the ranges, strongest first, as float32 (n, 4).
 
-    A row is x, y and z in metres, and the echo's amplitude. `block` is (samples, channels), raw or band-passed.
+    A row is x, y and z in metres, and the echo's amplitude.
+    `block` is (samples, channels), raw or band-passed.
     """
     rig = rig_or_default(rig)
     profile = range_profile(block, rig=rig)

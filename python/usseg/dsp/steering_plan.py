@@ -66,7 +66,7 @@ def plan_beamformer(rig: Rig) -> _core.Beamformer:
 
 
 def group_pairs(rig: Rig) -> tuple[np.ndarray, np.ndarray]:
-    """Microphone pairs, (pairs, 2), sorted by baseline from the shortest, and where each baseline starts and the last ends.
+    """Where each baseline starts and the last ends, and the microphones' (pairs, 2), shortest first.
 
     The first baseline pairs each microphone with itself.
     """

@@ -58,6 +58,7 @@ def _refuse_hidden_samples(path: Path, end: int) -> None:
         is_metadata = re.match(rb"\0{0,7}[A-Za-z_][A-Za-z0-9_ ]{2}[A-Za-z0-9_ \x03\x04]", file.read(11))
     if unread >= 8 and not (is_metadata and unread <= _MAX_TRAILING_METADATA):
         raise ValueError(
-            f"{path} holds {unread:,} more bytes than its header counts: it was never finalised, or is a WAV past "
-            "4 GiB; rewrite it with `sox --ignore-length IN OUT.w64`"
+            f"{path} holds {unread:,} more bytes than its header counts: "
+            "it was never finalised, or is a WAV past 4 GiB; "
+            "rewrite it with `sox --ignore-length IN OUT.w64`"
         )

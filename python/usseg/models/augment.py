@@ -1,4 +1,4 @@
-"""Random changes to a batch of points and their labels: another angle, distance and body size."""
+"""Random changes to a batch of points and their labels: another angle, distance, body size and stillness."""
 
 from collections.abc import Sequence
 
@@ -13,6 +13,8 @@ ZOOM, BODY_SIZE = 0.2, 0.1
 PAN, TILT = 0.15, 0.1
 """The most, as a share of half the image."""
 MOST_DROPPED = 0.2
+STILL_SHARE, CHEST_REACH = 0.12, 0.35
+"""How often the first person keeps still but for what lies within so many metres of their centre."""
 
 
 def augmented(lesson: Lesson, size: Sequence[int]) -> tuple[Tensor, Tensor, Tensor]:
@@ -36,6 +38,12 @@ def augmented(lesson: Lesson, size: Sequence[int]) -> tuple[Tensor, Tensor, Tens
     inputs[:, FIELDS.index("filled")] *= chance(inputs.shape[2]) >= MOST_DROPPED * chance(1)
     positions = inputs.new_full((batch, 1, 3), torch.nan) if lesson.positions is None else lesson.positions
     people = moved((positions - inputs[:, None, -1, CAMERA]).mT).mT
+
+    far = (inputs[:, :3] - people[:, 0, :, None]).square().sum(dim=1) > CHEST_REACH**2
+    stilled = far & (chance(1) < STILL_SHARE) & people[:, 1:].isnan().all(dim=2).all(dim=1, keepdim=True)
+    noise_only = (1 - inputs[:, FIELDS.index("level")]).clamp(min=-6)
+    for change in map(FIELDS.index, ("step", "motion")):
+        inputs[:, change] = torch.where(stilled, inputs[:, change].minimum(noise_only), inputs[:, change])
 
     down = _warp(lesson.masks.shape[-2], size[0], zooms[:, 1], shifts[:, 1])
     across = _warp(lesson.masks.shape[-1], size[1], zooms[:, 0], shifts[:, 0])

@@ -34,7 +34,7 @@ class Prediction:
     logits: Tensor
     """Float32 (batch, rows, columns), on the CPU."""
     positions: Sequence[np.ndarray] | None = None
-    """For each of the batch, (people, 3) metres in the array's frame; None from a model that does not locate."""
+    """For each item, (people, 3) metres in the array's frame. None if the model does not locate."""
 
     @property
     def masks(self) -> np.ndarray:

@@ -48,7 +48,7 @@ def describe_points(inputs: Tensor) -> Points:
 
 
 def splat(marks: Tensor, places: Tensor, weights: Tensor, grid: tuple[int, int]) -> Tensor:
-    """Share each of (batch, points, width) marks among the four cells around its place, and sum them softly."""
+    """Share each of (batch, points, width) marks among the four cells around its place, as an image."""
     (rows, columns), (batch, _, width) = grid, marks.shape
     sides = places.new_tensor([[columns], [rows]])
     at = torch.minimum(((places + 1) * (sides / 2) - 0.5).clamp(min=0), sides - 1.001)

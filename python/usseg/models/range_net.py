@@ -1,4 +1,4 @@
-"""RangeNet: from recent reflectors to a mask, presence and positions. docs/range-net.md explains the design."""
+"""RangeNet: from recent reflectors to a mask, presence and positions. See docs/range-net.md."""
 
 from collections.abc import Sequence
 from itertools import pairwise

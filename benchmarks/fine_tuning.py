@@ -1,0 +1,65 @@
+"""How much a few minutes of clips help on simulated rigs unlike the training set, for docs/own-rig.md."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import usseg
+from usseg import simulate as sim
+from usseg.learn import TrainConfig, evaluate, train
+from usseg.models import TrainedModel, build_model, load_model
+
+ODD_HARDWARE = sim.Hardware(
+    height=2.3, tilt=32, roll=8, beam_width=50, ringing=28, gain_spread=3, phase_spread=20
+)
+IRREGULAR_MICS = np.pad(np.random.default_rng(0).uniform(-0.013, 0.013, (12, 2)), [(0, 0), (0, 1)])
+OTHER_RIG = usseg.Rig(carrier=40_000, bandwidth=8_000, cycles=12, mics=IRREGULAR_MICS)
+
+
+class OneOddRig(sim.Plan):
+    """The wide preset's people and rooms, all heard by one badly matched array high on a wall."""
+
+    def __getitem__(self, index: int) -> sim.Take:
+        take = super().__getitem__(index)
+        scene, reference = (replace(scene, hardware=ODD_HARDWARE) for scene in (take.scene, take.reference))
+        return replace(take, scene=scene, reference=reference)
+
+
+def dataset(folder: Path, plan: sim.Plan) -> usseg.Dataset:
+    sim.write_dataset(folder, plan)
+    return usseg.Dataset(folder, front_end="points")
+
+
+def report(name: str, model: TrainedModel, test: usseg.Dataset) -> None:
+    print(f"{name}: IoU {evaluate(model, test)['iou']:.3f}", flush=True)
+
+
+def main(folder: Path) -> None:
+    torch.set_num_threads(1)
+    test = dataset(folder / "odd-test", OneOddRig(pings=1500, seed=12))
+    report("odd rig, shipped", load_model(), test)
+    clips = dataset(folder / "odd", OneOddRig(pings=3600, people=3, seed=11))
+    report(
+        "odd rig, fine-tuned",
+        train(load_model().network, clips, folder / "odd.safetensors", TrainConfig(400, learning_rate=1e-3)),
+        test,
+    )
+
+    test = dataset(folder / "other-test", sim.Plan(pings=1500, seed=14, rig=OTHER_RIG))
+    scenes = dataset(folder / "other", sim.Plan(pings=8000, seed=13, rig=OTHER_RIG))
+    for name, network, rate in (
+        ("from nothing", build_model("range-net"), None),
+        ("from the shipped model", load_model().network, 1e-3),
+    ):
+        report(
+            f"40 kHz, {name}",
+            train(network, scenes, folder / "other.safetensors", TrainConfig(400, learning_rate=rate)),
+            test,
+        )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
