@@ -73,9 +73,9 @@ def export_onnx(model: TrainedModel, path: str | os.PathLike[str]) -> float:
     return error
 
 
-def example_inputs(model: TrainedModel) -> list[np.ndarray]:
+def example_inputs(model: TrainedModel, seed: int = 0) -> list[np.ndarray]:
     """The network's float32 inputs, each a batch of one, for a few pings of a simulated walker."""
-    walker = Actor(motion="walking", place=(0, sum(model.rig.ranges) / 2))
+    walker = Actor(motion="walking", place=(0, sum(model.rig.ranges) / 2), seed=seed)
     scene = Scene((walker,), rig=model.rig, pings=_CHECKED_PINGS)
     front_end = FRONT_ENDS[model.network.front_end](model.rig, render_signal(scene.emptied()))
     return [front_end.view(ping).inputs[None].astype(np.float32) for ping in read_pings(render_source(scene))]

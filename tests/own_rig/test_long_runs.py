@@ -1,0 +1,135 @@
+"""Runs of minutes, outside the default run: set USSEG_LONG_RUNS=1. With -s they print their figures."""
+
+import dataclasses
+import json
+import os
+import re
+import shlex
+import signal as signals
+import subprocess
+import threading
+import time
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from captures import RIG, USSEG, save
+from simulated_rig import HARDWARE, MIRRORED, WALK, film, red_figure
+from virtual_devices import clocked_device, file_device, running, screen
+
+from usseg import Rig, Segmenter
+from usseg.annotation.footage import video_shots
+from usseg.annotation.labeller import Labeller, LabelStore
+from usseg.hardware.live import LiveRun
+from usseg.io.device import open_device
+from usseg.io.streams import first_seconds
+from usseg.simulate import Furniture, Room, render_labels, render_signal
+
+pytestmark = pytest.mark.skipif(not os.environ.get("USSEG_LONG_RUNS"), reason="set USSEG_LONG_RUNS=1 to run")
+GUIDE = Path(__file__).parents[2] / "docs" / "own-rig.md"
+STEADY = dataclasses.replace(WALK, hardware=dataclasses.replace(HARDWARE, clock_error=0), pings=40)
+
+
+def test_the_walk_through_as_written(tmp_path, monkeypatch):
+    walk = dataclasses.replace(WALK, pings=400)
+    board = Furniture("cabinet", (0.403, 1.16), 161, (0.3, 0.02, 1.2))
+    scenes = {
+        "doctor.png": walk.emptied(100),
+        "reflector.wav": dataclasses.replace(walk.emptied(40), room=Room(furniture=(board,))),
+        "empty.wav": walk.emptied(40),
+        "walk.wav": walk,
+        "--window": dataclasses.replace(walk, pings=200, seed=9),
+    }
+    (tmp_path / "rig.toml").write_text("")
+    film(walk, tmp_path / "walk.mp4", offset=1.5)
+    # The two models would take hours on a CPU, so annotate resumes from stored labels.
+    monkeypatch.setattr(Labeller, "label", lambda _, picture: red_figure(picture))
+    store = LabelStore(tmp_path / "clips" / ".frame-masks", tmp_path / "walk.mp4", Labeller())
+    for number, shot in enumerate(video_shots(tmp_path / "walk.mp4")):
+        store.mask(number, shot)
+
+    script = "".join(re.findall(r"```sh\n(.*?)```", GUIDE.read_text(), re.DOTALL)).replace("\\\n", "")
+    with screen() as display:
+        for program, *words in map(shlex.split, script.splitlines()):
+            assert program == "usseg"
+            environment = os.environ | display
+            if "device:array" in words:
+                environment |= file_device(tmp_path, render_signal(scenes[words[-1]])[:, MIRRORED])
+            if words[0] != "live":
+                subprocess.run([*USSEG, *words], cwd=tmp_path, env=environment, check=True)
+                continue
+            with running([*USSEG, *words], cwd=tmp_path, env=environment, stdout=subprocess.PIPE) as live:
+                lines = [json.loads(line) for line in islice(live.stdout, 40)]
+                live.send_signal(signals.SIGINT)
+                assert live.wait() == 0
+
+    np.testing.assert_array_equal(Rig.load(tmp_path / "calibrated.toml").mics, RIG.mics[MIRRORED])
+    truth = render_labels(scenes["--window"], [line["time"] for line in lines])
+    misses = [
+        np.linalg.norm(line["positions"][0] - label.positions[0]) if line["positions"] else np.inf
+        for line, label in zip(lines, truth, strict=True)
+    ]
+    print(f"live positions: median error {np.median(misses):.2f} m")
+    assert np.median(misses) < 0.3
+    assert (tmp_path / "mine.onnx").is_file()
+
+
+@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="reads Linux's /proc")
+def test_an_hour_of_pings_with_flat_memory_no_drift_and_no_socket(tmp_path):
+    # One sample short, so that the emitter's clock gains on the converter's.
+    loop = (render_signal(STEADY)[: STEADY.pings * RIG.block_length - 1] * 32767).astype("<i2")
+    empty = save(tmp_path / "empty.wav", render_signal(STEADY.emptied()))
+    command = [*USSEG, "live", "-", "--raw", "s16le", "--reference", empty]
+    with running(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as live:
+
+        def feed():
+            with live.stdin:
+                live.stdin.writelines(loop.data for _ in range(1800))
+
+        threading.Thread(target=feed, daemon=True).start()
+        times, megabytes, process = [], [], Path(f"/proc/{live.pid}")
+        for line in map(json.loads, live.stdout):
+            times.append(line["time"])
+            if len(times) % 1000 == 500:
+                megabytes.append(
+                    int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+                )
+                assert not any(
+                    "socket" in os.readlink(fd) for fd in (process / "fd").iterdir() if int(fd.name) > 2
+                )
+    truth = (np.arange(1800)[:, None] * len(loop) / RIG.sample_rate + STEADY.ping_times()).ravel()
+    errors = times - truth[np.searchsorted(truth, np.subtract(times, 0.01))]
+    print(
+        f"{len(times)} frames, {min(megabytes):.0f} to {max(megabytes):.0f} MB, drift {np.ptp(errors):.1e} s"
+    )
+    assert len(times) > 0.999 * len(truth)
+    assert np.ptp(errors) < 1 / RIG.sample_rate
+    assert max(megabytes) - megabytes[0] < 10
+
+
+def test_how_soon_a_frame_follows_its_ping(monkeypatch):
+    torch.set_num_threads(1)
+    segmenter = Segmenter(reference=render_signal(STEADY.emptied()))
+    lags, delays = [], []
+    with clocked_device(render_signal(STEADY)[: STEADY.pings * RIG.block_length]) as environment:
+        monkeypatch.setenv(*environment.popitem())
+        device = first_seconds(open_device("array", RIG, prompt=True), 30)
+
+        def chunks():
+            position = 0
+            for chunk in device.chunks():
+                position += len(chunk)
+                lags.append(time.monotonic() - position / RIG.sample_rate)
+                yield chunk
+
+        live = LiveRun(dataclasses.replace(device, chunks=chunks), segmenter)
+        for frames in live.steps():
+            # The promptest recent chunk ties the device's clock to ours.
+            delays += [time.monotonic() - min(lags[-200:]) - frame.time for frame in frames]
+    print(f"ms from emission (median, 99%, most): {1e3 * np.percentile(delays, [50, 99, 100])}")
+    print(
+        f"{live.frames} frames, {live.dropped} dropped, {np.sum(np.array(delays) > RIG.ping_interval)} late"
+    )
+    assert live.frames > 300
