@@ -92,6 +92,13 @@ def test_a_csv_as_people_save_it(tmp_path, content):
     np.testing.assert_allclose(load(tmp_path, 'mics = "mics.csv"', mics_csv=content).mics, MICS)
 
 
+def test_a_csv_may_leave_out_z_and_be_sorted_by_another_column(tmp_path):
+    (tmp_path / "mics.csv").write_text("Channel,x (mm),y (mm)\n2,-4,1\n1,0,2\n3,4,3\n")
+    np.testing.assert_allclose(
+        Rig(mics=tmp_path / "mics.csv").mics, [[0, 0.002, 0], [-0.004, 0.001, 0], [0.004, 0.003, 0]]
+    )
+
+
 @pytest.mark.parametrize("row", ["0.001,,0", "0.001,abc,0", "0,001,0,002,0"])
 def test_a_damaged_csv_row_is_named(tmp_path, row):
     with pytest.raises(ValueError, match="line 3"):

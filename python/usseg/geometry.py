@@ -18,7 +18,7 @@ def grid(rows: int = 4, columns: int = 4, pitch: float = 0.00325) -> np.ndarray:
 
 
 def read_mics(path: Path) -> np.ndarray:
-    """Positions, (microphones, 3) in metres, in the order that the file lists them."""
+    """Positions, (microphones, 3) in metres, in the file's order or that of a CSV's `channel` column."""
     positions = _read_xml(path) if path.suffix.lower() == ".xml" else _read_csv(path)
     if not positions:
         raise ValueError(f"{path} holds no microphone positions; list x, y and z in metres, one row each")
@@ -66,7 +66,7 @@ def _read_csv(path: Path) -> list[list[float]]:
         for index, (_, cells) in enumerate(rows):
             matches = [(column, _AXIS_HEADING.fullmatch(cell)) for column, cell in enumerate(cells)]
             headings = sorted((m[1].lower(), column, _UNITS[m[2].lower()]) for column, m in matches if m)
-            if [axis for axis, _, _ in headings] == ["x", "y", "z"]:
+            if [axis for axis, _, _ in headings] in (["x", "y", "z"], ["x", "y"]):
                 return _under_header(path, cells, headings, rows[index + 1 :])
     for rows in tables:
         for index, (_, cells) in enumerate(rows):
@@ -82,13 +82,20 @@ def _read_csv(path: Path) -> list[list[float]]:
 def _under_header(
     path: Path, header: list[str], headings: list[tuple[str, int, float]], rows: list[tuple[int, list[str]]]
 ) -> list[list[float]]:
-    positions = []
+    numbering = [column for column, heading in enumerate(header) if heading.lower() == "channel"]
+    units = [unit for _, _, unit in headings] + [1.0]
+    positions, channels = [], []
     for line, cells in rows:
         if cells == header or cells[0].startswith("#"):
             continue
         if any(cells[len(header) :]):
             raise ValueError(f"{path}, line {line}: more cells than the header names; use decimal points")
         cells = cells + [""] * len(header)
-        position = _position([cells[column] for _, column, _ in headings], f"{path}, line {line}")
-        positions.append([value * unit for value, (_, _, unit) in zip(position, headings, strict=True)])
+        # A planar array may leave out z.
+        numbers = _position([*(cells[column] for _, column, _ in headings), "0"][:3], f"{path}, line {line}")
+        positions.append([number * unit for number, unit in zip(numbers, units, strict=False)])
+        channels += [number for column in numbering if (number := _number(cells[column])) is not None]
+    # A spreadsheet's rows are easily sorted by another column.
+    if len(set(channels)) == len(channels) == len(positions):
+        return [position for _, position in sorted(zip(channels, positions, strict=True))]
     return positions
