@@ -69,6 +69,20 @@ def test_a_header_that_hides_samples_is_refused(capsys, folder, counted):
     assert "never finalised, or is a WAV past 4 GiB" in refusal(capsys, folder, "scene.wav")
 
 
+@pytest.mark.parametrize(
+    "size", [lambda count: count % 2**32, lambda count: 2**32 - 1], ids=["wrapped", "saturated"]
+)
+def test_a_wav_past_4_gib_is_refused(capsys, size):
+    count = 48 * 100_000_000
+    with open("scene.wav", "r+b") as file:
+        file.truncate(44 + count)  # sparse
+        for offset, counted in ((4, count + 36), (40, count)):
+            file.seek(offset)
+            file.write(struct.pack("<I", size(counted)))
+    assert main(["image", "scene.wav", "--out", "out.npz"]) == 2
+    assert "past 4 GiB" in capsys.readouterr().err
+
+
 def test_a_file_cut_short_is_read_with_a_warning(capsys):
     with open("scene.wav", "r+b") as file:
         file.truncate(48 * 20_000)

@@ -1,3 +1,5 @@
+"""`python -m usseg`."""
+
 import sys
 
 from usseg.cli import main

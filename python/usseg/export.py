@@ -42,7 +42,6 @@ def export_onnx(model: TrainedModel, path: str | os.PathLike[str]) -> float:
         import onnxscript  # noqa: F401
 
     examples = example_inputs(model)
-    # Before tracing, which would otherwise fill the network's caches with placeholder tensors.
     ours = [model.network.predict(inputs, model.rig.image_size).probabilities for inputs in examples]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):

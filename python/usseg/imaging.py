@@ -1,7 +1,6 @@
 """Ultrasound images with the empty room taken out."""
 
 import os
-from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 
@@ -18,20 +17,15 @@ Reference = str | os.PathLike[str] | np.ndarray
 MAX_REFERENCE_PINGS = 200
 
 
-def reference_pings(reference: Reference, rig: Rig) -> tuple[Rig, Iterator[Ping]]:
-    """The rig at the reference's own sample rate, and the reference's pings."""
-    if isinstance(reference, str | os.PathLike):
-        source = open_recording(reference, rig)
-    else:
-        source = array_source(reference, rig, "the reference")
-    return source.rig, read_pings(source)
-
-
 class EmptyRoom:
     """The empty room's pings, and their mean heat map for whichever channels are in use."""
 
     def __init__(self, reference: Reference, rig: Rig) -> None:
-        self.pings = list(islice(reference_pings(reference, rig)[1], MAX_REFERENCE_PINGS))
+        if isinstance(reference, str | os.PathLike):
+            source = open_recording(reference, rig)
+        else:
+            source = array_source(reference, rig, "the reference")
+        self.pings = list(islice(read_pings(source), MAX_REFERENCE_PINGS))
         self.rig = self.pings[0].rig.without(
             channel for ping in self.pings for channel in ping.rig.unused_channels
         )
@@ -50,5 +44,6 @@ class EmptyRoom:
         return (total / len(self.pings)).astype(np.float32)
 
 
-def reference_heat(reference: Reference, rig: Rig) -> np.ndarray:
-    return EmptyRoom(reference, rig)._heat(())
+def ping_image(ping: Ping, room: EmptyRoom | None) -> np.ndarray:
+    """The ping's ultrasound image, float32 (rows, columns) from 0 to 1, less any empty room."""
+    return room.image(ping) if room else ultrasound_image(beamform(ping.block, rig=ping.rig))

@@ -7,9 +7,12 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from usseg.data.resize import resize
+from usseg.data import Dataset
+from usseg.dsp import read_pings
+from usseg.imaging import EmptyRoom, ping_image
 from usseg.io.atomic import atomic_output
 from usseg.io.pictures import colourise
+from usseg.io.recordings import open_recording
 from usseg.learn.crossval import Trial
 from usseg.learn.curves import read_curve
 from usseg.learn.evaluate import predict_masks
@@ -53,10 +56,10 @@ def mse_against_kl() -> Figure:
 
 
 def predictions(trials: Sequence[Trial]) -> Figure:
-    """Input, each model's mask and the truth, for one held-out ping a fold. No score guides the choice."""
+    """Image, each model's mask and the truth, for one held-out ping a fold. No score guides the choice."""
     models = by_model(trials)
     folds = list(zip(*models.values(), strict=True))[:MAX_EXAMPLES]
-    titles = ["input", *models, "truth"]
+    titles = ["ultrasound", *models, "truth"]
     height, width = trials[0].test.rig.image_size
     panel = 1.35 * np.clip(height / width, 0.3, 2)
     figure = Figure((1.4 * len(titles), panel * len(folds) + 0.4), layout="compressed")
@@ -64,18 +67,27 @@ def predictions(trials: Sequence[Trial]) -> Figure:
     for number, (fold, row) in enumerate(zip(folds, grid, strict=True)):
         # Each row goes further into its fold's clips, so that rooms and motions vary.
         index = np.array([int((number * 0.618 + 0.1) % 1 * len(fold[0].test))])
-        example = fold[0].test.subset(index).batch(slice(None))
+        example = fold[0].test.subset(index)
         masks = [
             next(predict_masks(load_model(trial.model_file).network, trial.test.subset(index), 1))[0][0]
             for trial in fold
         ]
-        row[0].imshow(colourise(resize(example.inputs[0, 0], (height, width)).clip(0, 1)))
+        row[0].imshow(colourise(_image(example)))
         row[0].set_ylabel(fold[0].held_out[:14], fontsize=9, parse_math=False)
-        for axes, mask in zip(row[1:], [*masks, example.masks[0, 0]], strict=True):
+        for axes, mask in zip(row[1:], [*masks, example[0][1][0]], strict=True):
             axes.imshow(mask, cmap="gray", vmin=0, vmax=1)
     for axes, title in zip(grid[0], titles, strict=True):
         axes.set_title(title, fontsize=9)
     return figure
+
+
+def _image(item: Dataset) -> np.ndarray:
+    """The ultrasound image of a dataset's first item. Not every model's input is a picture."""
+    clip = item.clips[item.clip_numbers[0]]
+    source = open_recording(clip.audio, item.rig)
+    earliest = item.times[0] - item.rig.ping_interval / 2
+    ping = next(ping for ping in read_pings(source) if ping.time > earliest)
+    return ping_image(ping, EmptyRoom(clip.reference, source.rig) if clip.reference else None)
 
 
 def curves(trials: Sequence[Trial]) -> Figure:
@@ -84,7 +96,7 @@ def curves(trials: Sequence[Trial]) -> Figure:
         model: [read_curve(trial.model_file) for trial in folds] for model, folds in by_model(trials).items()
     }
     logs = {model: folds for model, folds in logs.items() if all(folds)}
-    quantities = {"cross_entropy": "training cross-entropy (nats an image)"}
+    quantities = {"cross_entropy": "training cross-entropy, over its first value"}
     if all("validation_iou" in point for folds in logs.values() for log in folds for point in log):
         quantities["validation_iou"] = "validation IoU"
     figure = Figure((5 * len(quantities), 3.4), layout="constrained")
@@ -94,7 +106,9 @@ def curves(trials: Sequence[Trial]) -> Figure:
         for model, folds in logs.items():
             points = [[(point["step"], point[key]) for point in log] for log in folds]
             shortest = min(map(len, points))
-            axes.plot(*np.mean([log[:shortest] for log in points], axis=0).T, label=model, marker=".")
+            steps, values = np.mean([log[:shortest] for log in points], axis=0).T
+            # Each model scales its loss in its own way.
+            axes.plot(steps, values / values[0] if key == "cross_entropy" else values, ".-", label=model)
         axes.set(xlabel="step", ylabel=label)
         axes.grid(alpha=0.3)
     if logs:

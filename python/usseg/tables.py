@@ -6,6 +6,10 @@ from pathlib import Path
 
 MAX_TEXT_BYTES = 16 << 20
 SEPARATORS = ",;\t|"
+FORMULA_STARTS = ("=", "+", "-", "@")
+"""A spreadsheet would run a cell that starts with one of these."""
+CLIP_COLUMNS = ("audio", "masks", "reference", "person", "room", "motion")
+"""The header of a dataset's `clips.csv`."""
 
 Row = tuple[int, list[str]]
 
@@ -25,7 +29,7 @@ def read_text(path: Path) -> str:
 
 def split_rows(text: str, separator: str) -> Iterator[Row]:
     """Yield each row that holds anything, with its line number and its cells stripped."""
-    reader = csv.reader(text.splitlines(), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(text.splitlines(keepends=True), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
@@ -35,22 +39,23 @@ def split_rows(text: str, separator: str) -> Iterator[Row]:
         raise ValueError(f"line {reader.line_num} is not CSV: {error}") from error
 
 
-def read_table(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
-    """Return (line number, cells by lower-case heading) for each row under the header.
+def find_header(path: Path, text: str, required: Sequence[str]) -> tuple[str, list[str], Iterator[Row]]:
+    """The separator, the lower-case headings and the rows under them, in the text of the table at `path`.
 
     The header is the first row that names every `required` column, so titles above it are passed over.
     """
-    text = read_text(path)
     for separator in SEPARATORS:
         rows = split_rows(text, separator)
         for _, cells in rows:
             header = [cell.lower() for cell in cells]
             if set(required) <= set(header):
-                return _records(path, header, rows)
+                return separator, header, rows
     raise ValueError(f"{path} has no header row naming the columns {', '.join(required)}")
 
 
-def _records(path: Path, header: list[str], rows: Iterator[Row]) -> list[tuple[int, dict[str, str]]]:
+def read_table(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
+    """Return (line number, cells by lower-case heading) for each row under the header."""
+    _, header, rows = find_header(path, read_text(path), required)
     for name in filter(None, header):
         if header.count(name) > 1:
             raise ValueError(f"{path} has two columns named {name!r}; remove one")

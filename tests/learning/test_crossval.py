@@ -52,6 +52,13 @@ def test_tables_figures_and_resuming(command, own_folder, toy_folder, toy_datase
     assert "other files" in command(*start, "--out", own_folder, fails=True)
 
 
+def test_figures_need_no_model_that_reads_pictures(command, toy_folder, tmp_path):
+    arguments = ["--models", "range-net", "--by", "room", "--steps", 1, "--batch-size", 2, "--workers", 1]
+    command("crossval", toy_folder, "--out", tmp_path, *arguments)
+    with Image.open(tmp_path / "predictions.png") as picture:
+        assert np.ptp(np.asarray(picture)[..., :3], axis=2).max() > 100  # heat colours among the greys
+
+
 def test_workers_match_one_process_and_finished_folds_are_kept(toy_folder, tmp_path):
     serial, parallel = (
         plan_trials(toy_folder, tmp_path / name, ["pu-net"], TrainConfig(3, 2))

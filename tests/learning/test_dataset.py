@@ -1,4 +1,5 @@
 import os
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -6,8 +7,9 @@ import pytest
 import torch
 from toy_scenes import LEAD_IN, PINGS, RIG, outline, random_places
 
-from usseg import Dataset
+from usseg import Dataset, Rig, beamform
 from usseg.data import cache
+from usseg.data.labels import read_labels
 
 
 def edit_table(folder, old, new):
@@ -52,6 +54,7 @@ def test_each_ping_takes_the_nearest_mask_within_a_ping_interval(own_folder):
 
 @pytest.mark.parametrize("start_method", ["fork", "spawn"])
 def test_data_loader_workers_give_the_same_items(toy_dataset, start_method):
+    beamform(np.zeros((4, RIG.block_length, 16), np.float32), rig=RIG, threads=2)  # must leave no lock held
     loader = torch.utils.data.DataLoader(toy_dataset, 32, num_workers=1, multiprocessing_context=start_method)
     inputs, masks = map(torch.cat, zip(*loader, strict=True))
     expected = toy_dataset.batch(slice(None))
@@ -116,6 +119,38 @@ def test_an_unwritable_folder_is_cached_elsewhere(own_folder, tmp_path, monkeypa
     assert len(builds) == len(list((tmp_path / "usseg").iterdir())) == 1
 
 
+@pytest.mark.parametrize(
+    "saved", [np.asfortranarray, lambda masks: masks.astype(">i4"), lambda masks: masks * 255.0]
+)
+def test_masks_read_the_same_in_any_layout_and_type(own_folder, toy_dataset, saved):
+    with np.load(own_folder / "0.npz") as file:
+        arrays = dict(file)
+    np.savez_compressed(own_folder / "0.npz", **arrays | {"masks": saved(arrays["masks"])})
+    assert Dataset(own_folder, front_end="coarse-heat").digest == toy_dataset.digest
+
+
+def test_a_long_masks_file_is_never_held_whole(tmp_path):
+    masks = np.zeros((2000, 120, 180), bool)
+    masks[:, 20:110, 70:100] = True
+    np.savez(tmp_path / "long.npz", masks=masks, times=np.arange(2000) / 30)
+    tracemalloc.start()
+    labels = read_labels(tmp_path / "long.npz", Rig())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < masks.nbytes / 20
+    assert np.array_equal(labels.packed_mask(1999), np.packbits(masks[-1]))
+
+
+def test_the_rig_option_stands_in_for_the_folders(command, own_folder, toy_model, tmp_path):
+    expected = command("evaluate", own_folder, "--model", toy_model)
+    rig = (own_folder / "rig.toml").rename(tmp_path / "rig.toml")
+    assert "image_size" in command("evaluate", own_folder, "--model", toy_model, fails=True)
+    assert command("evaluate", own_folder, "--model", toy_model, "--rig", rig) == expected
+    assert "also an input" in command(
+        "train", own_folder, "--model", "vae", "--rig", rig, "--out", rig, fails=True
+    )
+
+
 MASKS = np.zeros((2, *RIG.image_size), bool)
 
 
@@ -123,7 +158,9 @@ MASKS = np.zeros((2, *RIG.image_size), bool)
     ("arrays", "message"),
     [
         ({"masks": MASKS}, "`masks` and `times`"),
-        ({"masks": np.array([{}, {}]), "times": [0, 1]}, "not a whole .npz"),
+        ({"masks": np.array([{}, {}]), "times": [0, 1]}, "shape"),
+        ({"masks": MASKS.astype(object), "times": [0, 1]}, "must be boolean"),
+        ({"masks": MASKS, "times": np.array([{}, {}])}, "not a whole .npz"),
         ({"masks": MASKS.mT, "times": [0, 1]}, "image_size"),
         ({"masks": MASKS + 0.3, "times": [0, 1]}, "threshold"),
         ({"masks": MASKS, "times": [0, np.nan]}, "finite"),

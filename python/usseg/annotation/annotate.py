@@ -13,10 +13,9 @@ from usseg.annotation.footage import Shot, mask_shots, video_shots
 from usseg.annotation.labeller import Labeller, LabelStore
 from usseg.annotation.overlay import Sample
 from usseg.annotation.sync import camera_motion, echo_motion, estimate_offset
-from usseg.dsp import beamform, read_pings
-from usseg.imaging import EmptyRoom
+from usseg.dsp import read_pings
+from usseg.imaging import EmptyRoom, ping_image
 from usseg.io.source import Source
-from usseg.scaling import ultrasound_image
 
 OVERLAYS = 12
 _LEAST_COVERAGE = 0.8
@@ -87,7 +86,7 @@ class Annotation:
                 ping = later
             bands = [self._camera.regrid(np.asarray(band)) for band in shot.picture().convert("RGB").split()]
             mask = self._camera.regrid(np.asarray(self._mask(number, shot))) >= 0.5
-            image = room.image(ping) if room else ultrasound_image(beamform(ping.block, rig=ping.rig))
+            image = ping_image(ping, room)
             samples.append(Sample(time, mask, np.stack(bands, axis=2).round().astype(np.uint8), image))
         return samples
 

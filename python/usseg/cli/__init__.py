@@ -1,6 +1,9 @@
 """The `usseg` command. Each module in `COMMANDS` has `add_arguments(parser)` and `run(args)`."""
 
 import argparse
+import atexit
+import gc
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -33,7 +36,10 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    if argv is None:
+        _own_the_process()
     argv = sys.argv[1:] if argv is None else list(argv)
+    named = next((word for word in argv if word in COMMANDS), None)
     parser = _Parser(prog="usseg", description="People's outlines from airborne ultrasound.")
     version = f"usseg {usseg.__version__} ({usseg.instruction_set()})"
     parser.add_argument("--version", action="version", version=version)
@@ -44,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
             )
             # Only the chosen command is imported, so that none pays for another's libraries.
-            if argv[:1] == [name]:
+            if name == named:
                 command = import_module(f"usseg.cli.{name}")
                 command.add_arguments(subparser)
         args = parser.parse_args(argv)
@@ -55,9 +61,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         _say(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except (ValueError, ImportError) as error:
         _say(str(error))
+    except MemoryError:
+        _say("out of memory; free some, or use a smaller image_size, batch size or number of workers")
     except KeyboardInterrupt:
         return 130
     return 2
+
+
+def _own_the_process() -> None:
+    # A scheduler's SIGTERM then clears half-written outputs away, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Torch's import makes a great many lasting objects, which the collector would walk again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _say(message: str) -> None:

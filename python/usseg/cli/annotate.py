@@ -10,7 +10,7 @@ from usseg.annotation.camera import Camera
 from usseg.annotation.clip_table import table_with_row
 from usseg.annotation.labeller import DETECTOR, OUTLINER, Labeller
 from usseg.annotation.overlay import overlay_sheet
-from usseg.cli.options import finite_float, positive_float, positive_int
+from usseg.cli.options import add_reference, add_rig, finite_float, positive_float, positive_int
 from usseg.data.clips import read_rig
 from usseg.dsp import read_pings
 from usseg.imaging import EmptyRoom
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="S",
         help="the recording's time at the camera's first frame, or auto to find it from motion",
     )
-    add("--reference", type=Path, metavar="EMPTY", help="a recording of the empty room")
+    add_reference(parser)
     for label in ("person", "room", "motion"):
         add(f"--{label}", metavar="NAME", help=f"the row's {label}")
     add("--stride", type=positive_int, default=1, metavar="N", help="label every Nth frame")
@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--detector", default=DETECTOR, metavar="NAME", help="finds people (default: %(default)s)")
     add("--outliner", default=OUTLINER, metavar="NAME", help="a SAM model (default: %(default)s)")
     add("--overwrite", action="store_true", help="replace this clip's masks if it has some")
-    add("--rig", type=Path, metavar="FILE", help="a rig's TOML file (default: the dataset's)")
+    add_rig(parser, default="the dataset's")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with atomic_output(args.out, inputs=filter(None, (args.recording, args.rig))) as scratch:
+    with atomic_output(args.out, inputs=(args.recording, args.rig)) as scratch:
         source = chosen_source(args)
         result = calibrate(source, args.reflector)
         scratch.write_text(result.rig.to_toml())

@@ -6,8 +6,8 @@ from pathlib import Path
 import torch
 from filelock import FileLock, Timeout
 
-from usseg.cli.model_options import add_training, chosen_training
-from usseg.cli.options import positive_int
+from usseg.cli.options import add_dataset, chosen_dataset_rig, positive_int
+from usseg.cli.training_options import add_training, chosen_training
 from usseg.data.dataset import SPLITS
 from usseg.learn.crossval import plan_trials, run_trials
 from usseg.learn.report import write_tables
@@ -17,7 +17,7 @@ from usseg.plots import write_figures
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", type=Path, metavar="DIR", help="a dataset folder")
+    add_dataset(parser)
     add("--out", type=Path, required=True, metavar="DIR", help="for tables and figures; a rerun resumes here")
     add("--models", nargs="+", choices=MODELS, metavar="NAME", help=f"default: {' '.join(MODELS)}")
     add("--by", choices=SPLITS, default="person", help="what each fold holds out (default: %(default)s)")
@@ -40,6 +40,7 @@ def run(args: argparse.Namespace) -> None:
         by=args.by,
         size=args.size or "small",
         validation=args.validation,
+        rig=chosen_dataset_rig(args),
     )
     workers = args.workers or (1 if torch.cuda.is_available() else torch.get_num_threads())
     # As in the workers, so that results do not depend on how many there are.

@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
     if args.plot:
         from usseg.hardware.doctor_plot import draw_diagnosis
 
-        with atomic_output(args.plot, inputs=[args.recording]) as scratch:
+        with atomic_output(args.plot, inputs=(args.recording, args.rig)) as scratch:
             draw_diagnosis(diagnosis).savefig(scratch)
     print(_as_json(diagnosis) if args.json else _as_text(diagnosis))
     return int(bool(diagnosis.findings))

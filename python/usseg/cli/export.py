@@ -5,6 +5,7 @@ from pathlib import Path
 
 from usseg.cli.model_options import add_model, chosen_model
 from usseg.export import export_onnx
+from usseg.io.atomic import check_not_input
 from usseg.models.files import model_path
 
 
@@ -14,7 +15,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.out.exists() and args.out.samefile(model_path(args.model)):
-        raise ValueError(f"{args.out} is also an input; choose another output")
+    check_not_input(args.out, [model_path(args.model)])
     error = export_onnx(chosen_model(args), args.out)
     print(f"wrote {args.out}; ONNX Runtime's probabilities are within {error:.0e} of PyTorch's")

@@ -4,17 +4,18 @@ import argparse
 import json
 import os
 import sys
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from usseg.cli.model_options import add_model, chosen_model
-from usseg.cli.options import add_recording, add_rig, chosen_reference, chosen_source
-from usseg.hardware.live import LiveRun
-from usseg.segmenter import Frame, Segmenter
+from usseg.cli.options import add_recording, add_reference, add_rig, chosen_reference, chosen_source
+
+if TYPE_CHECKING:
+    from usseg.segmenter import Frame
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_recording(parser)
-    parser.add_argument("--reference", type=Path, metavar="EMPTY", help="a recording of the empty room")
+    add_reference(parser)
     parser.add_argument("--window", action="store_true", help="show the heat map and the mask")
     add_model(parser)
     add_rig(parser)
@@ -22,6 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     source = chosen_source(args, device_seconds=None, prompt=True)
+    from usseg.hardware.live import LiveRun
+    from usseg.segmenter import Segmenter
+
     live = LiveRun(source, Segmenter(chosen_model(args), rig=source.rig, reference=chosen_reference(args)))
     window = None
     if args.window:
@@ -46,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
     print(f"{live.frames:,} frames, {live.dropped:,} pings dropped", file=sys.stderr)
 
 
-def _line(frame: Frame, dropped: int) -> str:
+def _line(frame: "Frame", dropped: int) -> str:
     positions = frame.positions.astype(float).round(3).tolist()
     return json.dumps(
         {

@@ -1,42 +1,25 @@
-"""Options that the commands which train or run a model share."""
+"""--model. Torch takes seconds to import, so the help and the other inputs are dealt with first."""
 
 import argparse
+from typing import TYPE_CHECKING
 
-import torch
-
-from usseg.cli.options import positive_int
-from usseg.learn import TrainConfig
-from usseg.models import DEFAULT_MODEL, TrainedModel, load_model
-from usseg.models.parts import SIZES
+if TYPE_CHECKING:
+    from usseg.models import TrainedModel
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
+    """Add --model."""
     parser.add_argument(
-        "--model", metavar="NAME_OR_FILE", help=f"a shipped model or a model file (default: {DEFAULT_MODEL})"
+        "--model", metavar="NAME_OR_FILE", help="range-net (the default), clpu-net or a model file"
     )
 
 
-def chosen_model(args: argparse.Namespace) -> TrainedModel:
+def chosen_model(args: argparse.Namespace) -> "TrainedModel":
+    """Load --model."""
+    import torch
+
+    from usseg.models import load_model
+
     # One image at a time gains nothing from threads, and they stall each other on a busy machine.
     torch.set_num_threads(1)
     return load_model(args.model)
-
-
-def add_training(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--size", choices=SIZES, help="small (the default) suits a CPU; published has the paper's widths")
-    add("--steps", type=positive_int, metavar="N", help="default: 40 epochs, but from 150 to 3000 steps")
-    add(
-        "--batch-size",
-        type=positive_int,
-        default=TrainConfig.batch_size,
-        metavar="N",
-        help="default: %(default)s",
-    )
-    add("--learning-rate", type=float, metavar="RATE", help="Adam's peak rate (default: the model's own)")
-    add("--seed", type=int, default=TrainConfig.seed, metavar="N", help="default: %(default)s")
-    add("--float32", action="store_true", help="train without mixed precision")
-
-
-def chosen_training(args: argparse.Namespace) -> TrainConfig:
-    return TrainConfig(args.steps, args.batch_size, args.learning_rate, args.seed, not args.float32)

@@ -17,17 +17,41 @@ DEVICE_PREFIX = "device:"
 RAW_REFERENCE_PINGS = 100
 
 
-def add_rig(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--rig", type=Path, metavar="FILE", help="a rig's TOML file (default: the paper's rig)"
-    )
+def add_rig(parser: argparse.ArgumentParser, default: str = "the paper's rig") -> None:
+    """Add --rig."""
+    parser.add_argument("--rig", type=Path, metavar="FILE", help=f"a rig's TOML file (default: {default})")
 
 
 def chosen_rig(args: argparse.Namespace) -> Rig:
+    """--rig, or the paper's."""
     return Rig.load(args.rig) if args.rig else PAPER_RIG
 
 
+def add_dataset(parser: argparse.ArgumentParser) -> None:
+    """Add DIR and its --rig."""
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a dataset folder")
+    add_rig(parser, default="the folder's rig.toml")
+
+
+def chosen_dataset_rig(args: argparse.Namespace) -> Rig | None:
+    """--rig, or None for the folder's own."""
+    return Rig.load(args.rig) if args.rig else None
+
+
+def add_reference(parser: argparse.ArgumentParser) -> None:
+    """Add --reference."""
+    parser.add_argument("--reference", type=Path, metavar="EMPTY", help="a recording of the empty room")
+
+
+def add_frames_out(parser: argparse.ArgumentParser) -> None:
+    """Add --out, for one image or mask a ping."""
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="F", help=".npz, .gif, .mp4 or a folder for PNGs"
+    )
+
+
 def add_recording(parser: argparse.ArgumentParser) -> None:
+    """Add REC, --raw and --seconds."""
     add = parser.add_argument
     add("recording", type=Path, metavar="REC", help="a file, - for standard input, or device:NAME")
     add(
@@ -67,6 +91,7 @@ def chosen_reference(args: argparse.Namespace) -> Path | np.ndarray | None:
 
 
 def finite_float(text: str) -> float:
+    """An argument type."""
     try:
         if math.isfinite(number := float(text)):
             return number
@@ -76,12 +101,14 @@ def finite_float(text: str) -> float:
 
 
 def positive_float(text: str) -> float:
+    """An argument type."""
     if (number := finite_float(text)) <= 0:
         raise argparse.ArgumentTypeError(f"expected a number above 0, not {text!r}")
     return number
 
 
 def positive_int(text: str) -> int:
+    """An argument type."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number of 1 or more, not {text!r}")
     return int(text)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from usseg.cli.options import add_recording, add_rig, chosen_source
 from usseg.hardware.recorder import record
+from usseg.io.atomic import check_not_input
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,9 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    inputs = filter(Path.exists, filter(None, (args.recording, args.rig)))
-    if args.out.exists() and any(map(args.out.samefile, inputs)):
-        raise ValueError(f"{args.out} is also an input; choose another output")
+    check_not_input(args.out, (args.recording, args.rig))
     source = chosen_source(args, device_seconds=None)
     take = record(source, args.out, keep_audible=args.keep_audible, overwrite=args.overwrite)
     if take.clipped:

@@ -1,13 +1,13 @@
 """`usseg simulate`."""
 
 import argparse
-import os
 from pathlib import Path
 
 from usseg.cli.options import add_rig, chosen_rig, positive_int
 from usseg.simulate import Plan, load_mocaps, write_dataset
 from usseg.simulate.dataset import FORMATS
 from usseg.simulate.presets import PRESETS
+from usseg.workers import usable_cores
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,5 +48,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     mocaps = load_mocaps(args.mocap) if args.mocap else ()
     plan = Plan(args.preset, args.people, args.pings, args.seed, chosen_rig(args), mocaps)
-    write_dataset(args.folder, plan, format=args.format, workers=args.workers or os.cpu_count() or 1)
+    write_dataset(args.folder, plan, format=args.format, workers=args.workers or usable_cores())
     print(f"{args.folder}: {plan.total_pings:,} simulated pings in {len(plan):,} clips")

@@ -3,9 +3,11 @@
 import argparse
 from pathlib import Path
 
-from usseg.cli.model_options import add_training, chosen_training
+from usseg.cli.options import add_dataset, chosen_dataset_rig
+from usseg.cli.training_options import add_training, chosen_training
 from usseg.data import Dataset
 from usseg.data.dataset import SPLITS
+from usseg.io.atomic import check_not_input
 from usseg.learn import train
 from usseg.learn.cluster import launched_cluster
 from usseg.learn.curves import curve_path, read_curve
@@ -18,7 +20,7 @@ SETTINGS = ("size", "latent", "alpha", "beta")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", type=Path, metavar="DIR", help="a dataset folder")
+    add_dataset(parser)
     add("--model", choices=MODELS, metavar="NAME", help=f"{', '.join(MODELS)} (default: {DEFAULT_MODEL})")
     add("--out", type=Path, required=True, metavar="FILE", help="the model file; a killed run resumes here")
     add("--init", metavar="NAME_OR_FILE", help="start from this model's weights and settings")
@@ -35,13 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    network, config = _first_network(args), chosen_training(args)
-    dataset = Dataset(args.folder, front_end=network.front_end)
+    config, network = chosen_training(args), _first_network(args)
+    dataset = Dataset(args.folder, front_end=network.front_end, rig=chosen_dataset_rig(args))
     validation = Dataset(args.validation, front_end=network.front_end) if args.validation else None
-    inputs = [model_path(args.init)] if args.init else []
-    inputs += dataset.files + (validation.files if validation else [])
-    if args.out.exists() and any(map(args.out.samefile, inputs)):
-        raise ValueError(f"{args.out} is also an input; choose another output")
+    inputs = [args.rig, args.init and model_path(args.init), *dataset.files]
+    check_not_input(args.out, inputs + (validation.files if validation else []))
     if args.hold_out:
         dataset, validation = dataset.split(args.by, args.hold_out)
         if len(dataset) == 0:

@@ -120,7 +120,7 @@ def _rows(clips: Sequence[Clip], rig: Rig, front_end: str) -> Iterator[dict[str,
                     "times": np.array(ping.time, np.float64),
                     "inputs": view.inputs,
                     "present": np.array(view.present),
-                    "masks": labels.packed_masks[frame],
+                    "masks": labels.packed_mask(frame),
                     "positions": labels.positions[frame],
                 }
         if not paired:

@@ -13,6 +13,7 @@ import numpy as np
 from usseg.data.cache import open_cache
 from usseg.data.clips import read_clips, read_rig
 from usseg.data.front_end import FRONT_ENDS
+from usseg.rig import Rig, rig_or_default
 
 SPLITS = ("person", "room")
 
@@ -33,15 +34,18 @@ class Dataset:
 
     An item is float32 `(inputs, mask)`. With the default front end both are (1, rows, columns) and `inputs`
     is the ultrasound image; pass a model's `front_end` for exactly what that model reads.
+    `rig` stands in for the folder's `rig.toml`.
     """
 
-    def __init__(self, folder: str | os.PathLike[str], *, front_end: str = "heat") -> None:
+    def __init__(
+        self, folder: str | os.PathLike[str], *, front_end: str = "heat", rig: Rig | None = None
+    ) -> None:
         if front_end not in FRONT_ENDS:
             raise ValueError(f"unknown front end {front_end!r}; choose from {', '.join(FRONT_ENDS)}")
         self.folder = Path(folder).resolve()
         self.front_end = front_end
         self.clips = read_clips(self.folder)
-        self.rig = read_rig(self.folder)
+        self.rig = read_rig(self.folder) if rig is None else rig_or_default(rig)
         self._cache = open_cache(self.folder, self.clips, self.rig, front_end)
         self._rows = np.arange(len(self._cache.columns["times"]))
 

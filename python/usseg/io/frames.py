@@ -1,6 +1,7 @@
 """Writes images or masks as they come, so that memory stays flat."""
 
 import shutil
+import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -14,7 +15,7 @@ Frame = tuple[float, np.ndarray]
 
 
 def write_frames(
-    path: Path, frames: Iterable[Frame], *, name: str, frame_rate: float, inputs: Iterable[Path] = ()
+    path: Path, frames: Iterable[Frame], *, name: str, frame_rate: float, inputs: Iterable[Path | None] = ()
 ) -> int:
     """Write (time, array) pairs to `.npz`, `.gif`, `.mp4` or a folder of PNGs, and return how many.
 
@@ -43,7 +44,7 @@ def write_frames(
 def _write_npz(path: Path, frames: Iterator[Frame], name: str) -> int:
     # The array's header needs the count, so its body waits in a file beside the output.
     times = []
-    with path.with_suffix(".body").open("w+b") as body:
+    with tempfile.TemporaryFile(dir=path.parent) as body:
         for time, array in frames:
             times.append(time)
             body.write(np.ascontiguousarray(array).data)

@@ -51,8 +51,9 @@ class Checkpoint:
         progress = Progress()
         if cluster.leads and self.path.exists():
             stored, header = CHECKPOINT_FORMAT.read(self.path)
-            check_same_run(self.path, header, self._run, CHECKPOINT_FORMAT.cure)
             progress = Progress(**header["progress"])
+            if progress.step:  # or else there is nothing to lose
+                check_same_run(self.path, header, self._run, CHECKPOINT_FORMAT.cure)
         step = torch.tensor(progress.step)
         cluster.share([step])
         progress.step = int(step)

@@ -1,13 +1,8 @@
 """Leave-one-out cross-validation: every model is trained and scored once for each person, or each room."""
 
 import hashlib
-import multiprocessing
-import os
 import re
-import signal
-import threading
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +18,8 @@ from usseg.learn.evaluate import count_dataset
 from usseg.learn.train import TrainConfig, describe_run, train
 from usseg.models import MaskModel, build_model
 from usseg.models.store import Format
+from usseg.rig import Rig
+from usseg.workers import map_in_processes
 
 RESULT_FORMAT = Format("fold result", 1, "delete it to run that fold again")
 
@@ -94,6 +91,7 @@ def plan_trials(
     by: str = "person",
     size: str = "small",
     validation: Path | None = None,
+    rig: Rig | None = None,
 ) -> list[Trial]:
     """One `Trial` for each model and each person or room of a dataset folder, model by model.
 
@@ -104,7 +102,7 @@ def plan_trials(
     front_ends = {model: build_model(model, size=size).front_end for model in models}
     trials = []
     for model, front_end in front_ends.items():
-        dataset = Dataset(folder, front_end=front_end)
+        dataset = Dataset(folder, front_end=front_end, rig=rig)
         watched = Dataset(validation, front_end=front_end) if validation else None
         names = dataset.names(by)
         if len(names) < 2:
@@ -124,8 +122,9 @@ def plan_trials(
 def run_trials(trials: Sequence[Trial], workers: int) -> None:
     """Finish the unfinished trials. With several `workers`, each is a process with one thread."""
     waiting = [trial for trial in trials if not trial.is_finished()]
+    workers = min(workers, len(waiting))
     finished = (
-        _run_in_processes(waiting, workers) if min(workers, len(waiting)) > 1 else map(Trial.run, waiting)
+        map_in_processes(_run_on_one_thread, waiting, workers) if workers > 1 else map(Trial.run, waiting)
     )
     done = len(trials) - len(waiting)
     for _ in tqdm(finished, "cross-validation", len(trials), initial=done, unit="run", disable=None):
@@ -138,22 +137,6 @@ def _folder_name(by: str, name: str) -> str:
     return f"{by}-{plain}" + ("" if plain == name else f"-{hashlib.sha256(name.encode()).hexdigest()[:8]}")
 
 
-def _run_in_processes(trials: Sequence[Trial], workers: int) -> Iterator[None]:
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
-    try:
-        for future in as_completed([pool.submit(trial.run) for trial in trials]):
-            yield future.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker() -> None:
-    def follow_parent() -> None:
-        # An orphan would go on writing the files that a resumed run is writing.
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
+def _run_on_one_thread(trial: Trial) -> None:
     torch.set_num_threads(1)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=follow_parent, daemon=True).start()
+    trial.run()

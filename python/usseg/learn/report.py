@@ -13,6 +13,7 @@ from usseg.data import Dataset
 from usseg.io.atomic import atomic_output
 from usseg.learn.crossval import Trial
 from usseg.learn.metrics import METRICS, summarise
+from usseg.tables import FORMULA_STARTS
 
 RANGE_EDGES = (1.5, 2.0, 2.5, 3.0)
 """Metres."""
@@ -96,8 +97,7 @@ def _scores(summary: Row) -> Row:
 def _write_csv(path: Path, rows: list[Row]) -> None:
     def cell(value: Any) -> Any:
         if isinstance(value, str):
-            # A spreadsheet would run a label that starts like a formula.
-            return f"'{value}" if value.startswith(("=", "+", "-", "@")) else value
+            return f"'{value}" if value.startswith(FORMULA_STARTS) else value
         return round(value, 5)
 
     with atomic_output(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:

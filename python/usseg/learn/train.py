@@ -27,6 +27,7 @@ from usseg.models.catalogue import model_name
 
 DEFAULT_EPOCHS = 40
 DEFAULT_STEP_LIMITS = (150, 3000)
+MAX_BATCH_SIZE = 8192
 WARM_UP = 0.04
 CURVE_POINTS = 12
 VALIDATION_IMAGES = 640
@@ -52,6 +53,8 @@ class TrainConfig:
             value = getattr(self, name)
             if value is not None and not 0 < value < math.inf:
                 raise ValueError(f"{name} must be a positive number, not {value}")
+        if self.batch_size > MAX_BATCH_SIZE:
+            raise ValueError(f"batch_size must be at most {MAX_BATCH_SIZE:,}, not {self.batch_size:,}")
         if not 0 <= self.seed < 1 << 63:
             raise ValueError(f"seed must be from 0 to 2**63 - 1, not {self.seed}")
 

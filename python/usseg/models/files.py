@@ -58,7 +58,7 @@ class TrainedModel:
         if differences:
             raise ValueError(
                 f"the model was trained for a rig with {'; '.join(differences)}. Train one for this rig: "
-                "`usseg simulate DIR --rig FILE`, then `usseg train DIR`"
+                "`usseg simulate DIR --rig FILE`, then `usseg train DIR --out FILE`"
             )
 
 
@@ -70,7 +70,9 @@ def model_path(model: str | os.PathLike[str] | None) -> Path:
     if path.is_file():
         return path
     if model in MODELS:
-        raise ValueError(f"no {model} weights are shipped; make some with `usseg train DIR --model {model}`")
+        raise ValueError(
+            f"no {model} weights are shipped; make some with `usseg train DIR --model {model} --out FILE`"
+        )
     raise ValueError(f"{model} is neither a model file nor a shipped model ({', '.join(shipped)})")
 
 

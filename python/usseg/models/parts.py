@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 
 import torch
@@ -34,19 +33,16 @@ SIZES = {
 }
 
 
-@lru_cache(maxsize=64)
-def _resize_weights(source: int, target: int, device: torch.device) -> Tensor:
-    # A tensor first made under inference mode could never take part in training.
-    with torch.inference_mode(False):
-        return torch.tensor(resize_matrix(source, target), device=device)
-
-
 def resize(images: Tensor, size: Sequence[int] | None) -> Tensor:
     """Resize to (rows, columns) in float32; None keeps the size. Two products beat `interpolate` on a CPU."""
     images = images.float()
     if size is None or tuple(images.shape[-2:]) == tuple(size):
         return images
-    rows, columns = (_resize_weights(*n, images.device) for n in zip(images.shape[-2:], size, strict=True))
+    # Made afresh: a tensor kept from tracing or from inference mode would be of no use outside it.
+    rows, columns = (
+        torch.tensor(resize_matrix(*sides), device=images.device)
+        for sides in zip(images.shape[-2:], size, strict=True)
+    )
     with torch.autocast(images.device.type, enabled=False):
         return rows @ (images.contiguous() @ columns.T)
 

@@ -5,13 +5,8 @@ import functools
 import hashlib
 import io
 import json
-import multiprocessing
 import os
 import shutil
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -22,16 +17,16 @@ from usseg.io.atomic import atomic_output
 from usseg.simulate.clip import label_arrays
 from usseg.simulate.presets import Plan
 from usseg.simulate.render import check_suffix, write_recording
+from usseg.tables import CLIP_COLUMNS
+from usseg.workers import map_in_processes
 
 FORMATS = {"compact": ".usclip", "wav": ".wav"}
 """Each format's suffix."""
 RECIPE = "simulation.json"
 # Raise it whenever a seed's output changes, so that no folder is finished by a different simulator.
 RECIPE_VERSION = 1
-_COLUMNS = ("audio", "masks", "reference", "person", "room", "motion")
 # Fewer pings than this take less time than starting a process.
 _PINGS_PER_WORKER = 300
-_CLIPS_IN_FLIGHT = 4096
 
 Row = tuple[str, ...]
 
@@ -50,10 +45,11 @@ def write_dataset(
     folder = Path(folder)
     _claim(folder, _recipe(plan, format))
     workers = min(workers, len(plan), plan.total_pings // _PINGS_PER_WORKER)
-    rows = _run(functools.partial(_write_take, folder, plan, FORMATS[format]), len(plan), workers)
+    job, takes = functools.partial(_write_take, folder, plan, FORMATS[format]), range(len(plan))
+    rows = map_in_processes(job, takes, workers) if workers > 1 else map(job, takes)
     table = io.StringIO()
     writer = csv.writer(table, lineterminator="\n")
-    writer.writerow(_COLUMNS)
+    writer.writerow(CLIP_COLUMNS)
     writer.writerows(tqdm(rows, desc="simulating", total=len(plan), unit="clip", disable=None))
     _write_text(folder / "rig.toml", plan.rig.to_toml())
     _write_text(folder / "clips.csv", table.getvalue())
@@ -98,6 +94,7 @@ def _write_text(path: Path, text: str) -> None:
             scratch.write_bytes(text.encode())
 
 
+@threadpool_limits.wrap(1)
 def _write_take(folder: Path, plan: Plan, suffix: str, index: int) -> Row:
     take = plan[index]
     stem = f"clips/{index:05}-{take.motion}"
@@ -110,29 +107,3 @@ def _write_take(folder: Path, plan: Plan, suffix: str, index: int) -> Row:
         with atomic_output(folder / labels) as scratch:
             np.savez_compressed(scratch, masks=masks, times=times, positions=positions)
     return audio, labels, reference, take.person, take.room, take.motion
-
-
-def _run(job: Callable[[int], Row], count: int, workers: int) -> Iterator[Row]:
-    if workers <= 1:
-        with threadpool_limits(1):
-            yield from map(job, range(count))
-        return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
-    try:
-        for start in range(0, count, _CLIPS_IN_FLIGHT):
-            yield from pool.map(job, range(count)[start : start + _CLIPS_IN_FLIGHT])
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker() -> None:
-    threadpool_limits(1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    # A killed parent cannot stop its workers, which would otherwise race the next run.
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

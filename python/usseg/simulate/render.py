@@ -67,14 +67,17 @@ def write_recording(scene: Scene, path: str | os.PathLike[str]) -> None:
 
     # A plain WAV's header stops at 4 GiB.
     container = "WAV" if 3 * scene.length * rig.channels < 4e9 else "RF64"
-    with (
-        atomic_output(path) as scratch,
-        soundfile.SoundFile(
-            scratch, "w", int(rig.sample_rate), rig.channels, "PCM_24", format=container
-        ) as file,
-    ):
-        for chunk in render_source(scene).chunks():
-            file.write(chunk)
+    try:
+        with (
+            atomic_output(path) as scratch,
+            soundfile.SoundFile(
+                scratch, "w", int(rig.sample_rate), rig.channels, "PCM_24", format=container
+            ) as file,
+        ):
+            for chunk in render_source(scene).chunks():
+                file.write(chunk)
+    except soundfile.LibsndfileError as error:
+        raise OSError(f"{path} cannot be written ({error}); make room, and run this again") from error
 
 
 def _receiver(scene: Scene, compact: bool) -> Receiver:
