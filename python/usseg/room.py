@@ -13,6 +13,8 @@ WARM_UP = 2.0
 """Seconds over which the room is averaged, from a reference or else from the recording's start."""
 SETTLING = 15.0
 """Seconds for which nothing may move near a range before a change there counts as furniture."""
+FIRST_SETTLING = 5.0
+"""The same at a recording's start, for what changed since the reference: the length of a slow breath."""
 ADAPTATION = 2.0
 """The time constant, in seconds, with which the room then takes the change in."""
 RECENT = 1.0
@@ -56,7 +58,7 @@ class RoomModel:
         self._has_reference = self._averaged > 0
         self._stretch = 0.0
         self._last = self._recent = np.zeros_like(self._room)
-        self._still_for = np.full(len(self._room), SETTLING - WARM_UP)
+        self._still_for = np.full(len(self._room), SETTLING - FIRST_SETTLING)
 
     def keep_channels(self, columns: np.ndarray) -> None:
         """Carry on with only these columns of the profiles."""
@@ -95,7 +97,7 @@ class RoomModel:
             1 / self._seen, min(self._rig.ping_interval / RECENT, 0.5)
         )
         self._follow_stretch(match, _say(heard_power, room_power, self._tables.gate))
-        self._adapt(heard, cell_power(residual.motion) > 4 * noise + 0.02 * (heard_power + room_power))
+        self._adapt(heard, cell_power(residual.motion) > 4 * noise + 0.02 * room_power + 0.002 * heard_power)
         return residual
 
     def _levelled(self, profile: np.ndarray) -> np.ndarray:

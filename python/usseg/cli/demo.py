@@ -8,6 +8,7 @@ import numpy as np
 from usseg.cli.model_options import add_model, chosen_model
 from usseg.io.frames import write_frames
 from usseg.learn.metrics import count_pixels, describe, summarise
+from usseg.models import load_model
 from usseg.models.catalogue import model_name
 from usseg.panels import side_by_side
 from usseg.segmenter import Segmenter
@@ -21,21 +22,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    model = chosen_model(args)
-    clip = demo_clip(args.seed, model.rig)
-    segmenter = Segmenter(model, rig=model.rig, reference=clip.reference)
-    frames = segmenter.process(clip.signal) + segmenter.finish()
-    truths = clip.masks[[np.abs(clip.mask_times - frame.time).argmin() for frame in frames]]
+    chosen, paper = chosen_model(args), load_model("clpu-net")
+    clip = demo_clip(args.seed, chosen.rig)
+    frames = {}
+    # The paper's model stands beside any other that has its rig.
+    for model in (paper, chosen) if paper.rig == chosen.rig else (chosen,):
+        segmenter = Segmenter(model, rig=model.rig, reference=clip.reference)
+        frames[model_name(model.network)] = segmenter.process(clip.signal) + segmenter.finish()
+    pings = next(iter(frames.values()))
+    truths = clip.masks[[np.abs(clip.mask_times - frame.time).argmin() for frame in pings]]
+    masks = {name: np.stack([frame.mask for frame in found]) for name, found in frames.items()}
 
-    name, path = model_name(model.network), args.out / "demo.gif"
-    pictures = (
-        (
-            frame.time,
-            side_by_side({"ultrasound image": frame.image, name: frame.mask, "simulated truth": truth}),
+    def picture(index: int) -> np.ndarray:
+        predicted = {name: stack[index] for name, stack in masks.items()}
+        return side_by_side(
+            {"ultrasound image": pings[index].image, **predicted, "simulated truth": truths[index]}
         )
-        for frame, truth in zip(frames, truths, strict=True)
-    )
-    write_frames(path, pictures, name="pictures", frame_rate=1 / model.rig.ping_interval, inputs=[])
-    print(f"{name} on a simulated scene:")
-    print(describe(summarise(count_pixels(np.stack([frame.mask for frame in frames]), truths))))
+
+    path = args.out / "demo.gif"
+    pictures = ((frame.time, picture(index)) for index, frame in enumerate(pings))
+    write_frames(path, pictures, name="pictures", frame_rate=1 / chosen.rig.ping_interval)
+    for name, stack in masks.items():
+        print(f"{name} on a simulated scene:\n{describe(summarise(count_pixels(stack, truths)))}")
     print(f"wrote {path}")

@@ -5,12 +5,12 @@ from collections import deque
 import numpy as np
 
 from usseg import cells
+from usseg.data.candidates import CANDIDATES, find_candidates
 from usseg.data.view import View
-from usseg.dsp import Ping, beamform, cell_peaks, range_profile
-from usseg.imaging import EmptyRoom, Reference
+from usseg.dsp import Ping, cell_peaks, range_profile
+from usseg.imaging import EmptyRoom, Reference, ping_image
 from usseg.rig import Rig
 from usseg.room import WARM_UP, Residual, RoomModel, cell_power
-from usseg.scaling import ultrasound_image
 
 POINTS = 256
 POINTS_A_PING = 32
@@ -23,8 +23,9 @@ x, y and z are metres from the camera. level is ln(power / noise); purity, step,
 of the point's share of its cell, and of `Residual`'s other parts against the point. age is in seconds, and
 filled is 1 for a point and 0 for a spare column. context holds what follows.
 """
-HISTORY, EDGES, CAMERA = slice(0, 1), slice(1, 3), slice(3, 6)
-"""Columns of context: seconds of history, the x/z and y/z of the image's edges, and the camera's position."""
+HISTORY, EDGES, CAMERA, PLACES = slice(0, 1), slice(1, 3), slice(3, 6), slice(6, 6 + 3 * CANDIDATES)
+"""Columns of context: seconds of history, the x/z and y/z of the image's edges, the camera's position, and
+the x, y and z of each place where a person may be, or zeros."""
 
 
 class PointFrontEnd:
@@ -62,12 +63,10 @@ class PointFrontEnd:
                 part[:-3], part[-3], part[-2] = points[:, : part.shape[1]], min(ping.time - time, 2), 1
                 filled += part.shape[1]
         inputs[-1, : CAMERA.stop] = min(ping.time - self._history[-1][0], 2), *self._edges, *self._rig.camera
-        return View(lambda: self._image(ping), inputs.astype(np.float16), filled > 0)
-
-    def _image(self, ping: Ping) -> np.ndarray:
-        return (
-            self._empty.image(ping) if self._empty else ultrasound_image(beamform(ping.block, rig=ping.rig))
-        )
+        given = dict(zip(FIELDS, inputs[:, :filled], strict=True))
+        places = find_candidates(inputs[:3, :filled], given["level"], given["motion"], given["age"])
+        inputs[-1, PLACES][: places.size] = places.ravel()
+        return View(lambda: ping_image(ping, self._empty), inputs.astype(np.float16), filled > 0)
 
     def _leave_out(self, channels: tuple[int, ...]) -> None:
         # The room model loses a faulty channel's history, so the channel stays out until the next reset.
@@ -86,6 +85,8 @@ def _points(residual: Residual, rig: Rig) -> np.ndarray:
     noise = residual.noise / len(rig.used_channels)
     # Cancellation leaves a little of a strong wall, which should not crowd out a faint person.
     clarity = peaks[..., 2] / (noise + 0.002 * cell_power(residual.room[first:]))[:, None]
+    # As the air changes, walls slide in from past the gate, where the room model has never heard them.
+    clarity[-2 * cells.CELLS_A_PULSE :] = 0
     near, which = np.nonzero((clarity > 7) & cells.is_range_peak(peaks))
     directions = cells.unit_vectors(peaks[near, which, :2])
     clarity = clarity[near, which] * cells.is_in_view(rig, directions, margin=0.2)

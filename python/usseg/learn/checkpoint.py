@@ -1,5 +1,6 @@
 """The state of an unfinished run. Each step's data and noise follow from its number, so this is all of it."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -32,15 +33,15 @@ def check_same_run(path: Path, header: dict[str, Any], run: dict[str, Any], cure
 
 
 class Checkpoint:
-    """Saves and restores a network and its optimiser at `path`, for the run that `run` describes."""
+    """Saves and restores a network and its optimisers at `path`, for the run that `run` describes."""
 
     def __init__(
-        self, path: Path, run: dict[str, Any], network: nn.Module, optimiser: torch.optim.Optimizer
+        self, path: Path, run: dict[str, Any], network: nn.Module, optimisers: Sequence[torch.optim.Optimizer]
     ) -> None:
         self.path = path
         self._run = run
         self._network = network
-        self._optimiser = optimiser
+        self._optimisers = optimisers
 
     def save(self, progress: Progress) -> None:
         """Replace the file in one step."""
@@ -58,10 +59,11 @@ class Checkpoint:
         cluster.share([step])
         progress.step = int(step)
         if progress.step:
-            # The optimiser makes its state on its first step.
+            # An optimiser makes its state on its first step.
             for parameter in self._network.parameters():
                 parameter.grad = torch.zeros_like(parameter)
-            self._optimiser.step()
+            for optimiser in self._optimisers:
+                optimiser.step()
             if cluster.leads:
                 for name, tensor in self._tensors().items():
                     tensor.copy_(stored.get(name, torch.zeros_like(tensor)))
@@ -72,6 +74,7 @@ class Checkpoint:
         moments = {
             f"{name}/{key}": value
             for name, parameter in self._network.named_parameters()
-            for key, value in self._optimiser.state.get(parameter, {}).items()
+            for optimiser in self._optimisers
+            for key, value in optimiser.state.get(parameter, {}).items()
         }
         return dict(self._network.state_dict()) | moments

@@ -21,6 +21,7 @@ from usseg.learn.curves import write_curve
 from usseg.learn.evaluate import check_front_end, count_dataset
 from usseg.learn.fitting import fit_cut, fit_mean_mask
 from usseg.learn.metrics import summarise
+from usseg.learn.optimiser import make_optimisers
 from usseg.models import Lesson, MaskModel, MeanMask, TrainedModel
 from usseg.models.base import Terms
 from usseg.models.catalogue import model_name
@@ -43,7 +44,7 @@ class TrainConfig:
     batch_size: int = 32
     """Over all processes together."""
     learning_rate: float | None = None
-    """Adam's peak rate; by default the model's own."""
+    """The peak rate; by default the model's own."""
     seed: int = 0
     mixed_precision: bool = True
     """Use 16-bit floats where the device has hardware for them."""
@@ -146,8 +147,8 @@ class _Trainer:
         self.dtype = cluster.fast_dtype if run["mixed_precision"] else torch.float32
         self.scaler = torch.amp.GradScaler(cluster.device.type, enabled=self.dtype == torch.float16)
         self.generator = torch.Generator(cluster.device)
-        self.optimiser = torch.optim.Adam(network.parameters(), self.peak_rate, betas=(0.9, 0.99), fused=True)
-        self.checkpoint = Checkpoint(checkpoint_path(out), run, network, self.optimiser)
+        self.optimisers = make_optimisers(network)
+        self.checkpoint = Checkpoint(checkpoint_path(out), run, network, self.optimisers)
         self.progress: Progress = self.checkpoint.restore(cluster)
         self.objective: nn.Module = _Objective(network.train())
         if cluster.size > 1:
@@ -205,10 +206,11 @@ class _Trainer:
             terms = self.objective(lesson)
         # Gradients are averaged over processes, whose parts of the batch may differ by one.
         weight = len(lesson.inputs) * self.cluster.size / self.batch_size
-        self.optimiser.zero_grad()
+        self.network.zero_grad()
         self.scaler.scale(terms["loss"] * weight).backward()
-        self.optimiser.param_groups[0]["lr"] = self.peak_rate * _rate_factor(lesson.progress)
-        self.scaler.step(self.optimiser)
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = self.peak_rate * _rate_factor(lesson.progress)
+            self.scaler.step(optimiser)
         self.scaler.update()
         values = dict(zip(terms, torch.stack(list(terms.values())).tolist(), strict=True))
         if not math.isfinite(values["loss"]):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from usseg.data.points import CAMERA, EDGES, FIELDS
+from usseg.data.points import CAMERA, EDGES, FIELDS, PLACES
 from usseg.models.base import Lesson
 
 ZOOM, BODY_SIZE = 0.2, 0.1
@@ -15,6 +15,8 @@ PAN, TILT = 0.15, 0.1
 MOST_DROPPED = 0.2
 STILL_SHARE, CHEST_REACH = 0.12, 0.35
 """How often the first person keeps still but for what lies within so many metres of their centre."""
+CALMEST = 3.0
+"""The most by which that part's motion is then lessened, as a logarithm."""
 
 
 def augmented(lesson: Lesson, size: Sequence[int]) -> tuple[Tensor, Tensor, Tensor]:
@@ -35,15 +37,20 @@ def augmented(lesson: Lesson, size: Sequence[int]) -> tuple[Tensor, Tensor, Tens
         return torch.cat([slopes * z, z], dim=1)
 
     inputs[:, :3] = moved(inputs[:, :3])
+    places = inputs[:, -1, PLACES].unflatten(1, (-1, 3))
+    # Spare candidates stay at the origin, since their z is zero.
+    places.copy_(moved(places.mT).mT)
     inputs[:, FIELDS.index("filled")] *= chance(inputs.shape[2]) >= MOST_DROPPED * chance(1)
     positions = inputs.new_full((batch, 1, 3), torch.nan) if lesson.positions is None else lesson.positions
     people = moved((positions - inputs[:, None, -1, CAMERA]).mT).mT
 
     far = (inputs[:, :3] - people[:, 0, :, None]).square().sum(dim=1) > CHEST_REACH**2
-    stilled = far & (chance(1) < STILL_SHARE) & people[:, 1:].isnan().all(dim=2).all(dim=1, keepdim=True)
+    stilled = (chance(1) < STILL_SHARE) & (people[..., 0].isfinite().sum(dim=1, keepdim=True) == 1)
+    calmer = torch.where(far, torch.inf, CALMEST * chance(1))
     noise_only = (1 - inputs[:, FIELDS.index("level")]).clamp(min=-6)
     for change in map(FIELDS.index, ("step", "motion")):
-        inputs[:, change] = torch.where(stilled, inputs[:, change].minimum(noise_only), inputs[:, change])
+        calmed = (inputs[:, change] - calmer).maximum(noise_only).minimum(inputs[:, change])
+        inputs[:, change] = torch.where(stilled, calmed, inputs[:, change])
 
     down = _warp(lesson.masks.shape[-2], size[0], zooms[:, 1], shifts[:, 1])
     across = _warp(lesson.masks.shape[-1], size[1], zooms[:, 0], shifts[:, 0])

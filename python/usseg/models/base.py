@@ -51,7 +51,7 @@ class MaskModel(nn.Module):
     """Maps (batch, 1, rows, columns) ultrasound images of any size to logits of the same size."""
 
     learning_rate = 6e-3
-    """Adam's peak rate for the small size, chosen on validation people."""
+    """The peak rate for the small size, chosen on validation people."""
 
     def __init__(self, size: str, **settings: Any) -> None:
         super().__init__()
@@ -67,6 +67,10 @@ class MaskModel(nn.Module):
         """The level of `logits` at which masks are cut, fitted after training. Outputs have it taken off."""
         if size == "published":
             self.learning_rate = 1e-4
+
+    def hidden_weights(self) -> list[nn.Parameter]:
+        """The matrices and kernels that Muon trains. Adam takes the rest: all, in the paper's models."""
+        return []
 
     def logits(self, inputs: Tensor) -> Tensor:
         """Deterministic logits at the model's own resolution."""

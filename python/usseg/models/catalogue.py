@@ -22,7 +22,7 @@ MODELS: dict[str, type[MaskModel]] = {
     "clpu-net-usual-kl": CLPUNetUsualKL,
     "range-net": RangeNet,
 }
-DEFAULT_MODEL = "clpu-net"
+DEFAULT_MODEL = "range-net"
 
 
 def build_model(name: str, *, seed: int = 0, **settings: Any) -> MaskModel:

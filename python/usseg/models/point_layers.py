@@ -1,54 +1,75 @@
-"""From the `points` front end's columns to features, and from features to an image."""
+"""Layers over sets of points. Tensors are (candidates, points, width) unless they say otherwise."""
 
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from usseg.data.points import EDGES, HISTORY
+from usseg.data.points import HISTORY
 
-FEATURES = 16
+FEATURES = 20
 
 
 class Points(NamedTuple):
-    """A batch of point sets, ready for the network."""
+    """Each candidate's view of its ping's points."""
 
     features: Tensor
-    """(batch, points, FEATURES), each of about unit size."""
-    places: Tensor
-    """(batch, 2, points): across and down the image, from −1 to 1."""
+    """(candidates, points, FEATURES), each of about unit size."""
+    offsets: Tensor
+    """(candidates, 3, points): metres from the candidate."""
+    ages: Tensor
+    """(candidates, 1, points) in seconds."""
     filled: Tensor
-    """(batch, points): 1 for a point, and 0 for a spare column."""
-    depth: Tensor
-    """(batch, 1): the z of the strongest recent moving echoes."""
+    """(candidates, points): 1 for a point, and 0 for a spare column."""
 
 
-def describe_points(inputs: Tensor) -> Points:
-    """Each point, by itself and against the likeliest person. The rows are `usseg.data.points.FIELDS`."""
+def describe_points(inputs: Tensor, places: Tensor) -> Points:
+    """`inputs` are (candidates, `usseg.data.points.FIELDS`, points), and `places` (candidates, 3)."""
     xyz, level, purity, changes, age, filled, context = inputs.split([3, 1, 1, 3, 1, 1, 1], dim=1)
-    places = xyz[:, :2] / (xyz[:, 2:].clamp(min=0.1) * context[:, 0, EDGES, None])
+    places = places[..., None]
     reach = xyz.square().sum(dim=1, keepdim=True).sqrt().clamp(min=0.1)
+    offsets = xyz - places
+    apart = torch.cat([offsets, reach - places.square().sum(dim=1, keepdim=True).sqrt()], dim=1)
     # Roughly what the echo would be without spreading and absorption.
     strength = level + 2 * reach.log() + 0.5 * reach
-    focus = (0.7 * strength + 0.4 * changes[:, 1:2].clamp(max=0) - 4 * age + 50 * filled).softmax(dim=2)
-    values = torch.cat([xyz, reach, strength], dim=1)
-    middle = (focus * values).sum(dim=2, keepdim=True)
-    apart = values - middle
+    focus = (0.5 * strength - 4 * (age + offsets[:, ::2].square().sum(dim=1, keepdim=True)) + 50 * filled).softmax(2)
+    usual = (focus * strength).sum(dim=2, keepdim=True)
+    x, y, z = places.split(1, dim=1)
+    shared = [2 * x / z.clamp(min=0.3), 2 * y, z - 2, 2 * (-5 * context[:, :, HISTORY]).exp()]
     features = [
-        places,
-        reach - 2,
-        xyz[:, 1:2],
-        2 * (1.5 * apart[:, :4]).tanh(),
-        torch.cat([apart[:, 4:] + 3, level.clamp(max=12) - 6, changes + 2], dim=1) / 3,
+        2 * (1.5 * apart).tanh(),
+        (6 * apart).tanh(),
+        torch.cat([strength - usual + 3, level.clamp(max=12) - 6, changes + 2], dim=1) / 3,
         purity + 0.7,
         3 * (-4 * age).exp() - 1.5,
-        (2 * (-5 * context[:, :, HISTORY]).exp()).expand_as(age),
+        2 * (-100 * age).exp(),
+        torch.cat(shared, dim=1).expand(-1, -1, inputs.shape[2]),
     ]
-    return Points(torch.cat(features, dim=1).mT.contiguous(), places, filled[:, 0], middle[:, 2])
+    return Points(torch.cat(features, dim=1).mT.contiguous(), offsets, age, filled[:, 0])
+
+
+class Summary(nn.Module):
+    """One vector for a set of points: several learned weighted means, then a residual layer."""
+
+    def __init__(self, point_width: int, means: int, width: int) -> None:
+        super().__init__()
+        self.weigh = nn.Linear(point_width, means, bias=False)
+        self.join = nn.Linear(means * point_width, width)
+        self.refine = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, width), nn.SiLU(), nn.Linear(width, width)
+        )
+
+    def forward(self, points: Tensor, filled: Tensor, earlier: Tensor | float = 0.0) -> Tensor:
+        weights = (self.weigh(points).mT + 50 * filled[:, None]).softmax(dim=2)
+        summary = earlier + self.join((weights @ points).flatten(1))
+        return summary + self.refine(summary)
 
 
 def splat(marks: Tensor, places: Tensor, weights: Tensor, grid: tuple[int, int]) -> Tensor:
-    """Share each of (batch, points, width) marks among the four cells around its place, as an image."""
+    """Share each mark among the four cells around its place, as (candidates, width, rows, columns).
+
+    `places` are (candidates, 2, points): across and down the grid, from −1 to 1.
+    """
     (rows, columns), (batch, _, width) = grid, marks.shape
     sides = places.new_tensor([[columns], [rows]])
     at = torch.minimum(((places + 1) * (sides / 2) - 0.5).clamp(min=0), sides - 1.001)

@@ -1,7 +1,6 @@
-"""RangeNet: from recent reflectors to a mask, presence and positions. See docs/range-net.md."""
+"""RangeNet: judges, locates and outlines each cluster of recent reflectors. See docs/range-net.md."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,32 +8,42 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from usseg.data.points import CAMERA, EDGES, FIELDS
+from usseg.data.points import CAMERA, EDGES, FIELDS, PLACES
 from usseg.models.augment import augmented
 from usseg.models.base import Lesson, MaskModel, Prediction, Terms
-from usseg.models.centres import centre_loss, decode_centres, fill_in_positions
-from usseg.models.parts import convolutions, resize
-from usseg.models.point_layers import FEATURES, describe_points, splat
+from usseg.models.matching import match_people
+from usseg.models.parts import convolutions
+from usseg.models.point_layers import FEATURES, Summary, describe_points, splat
+from usseg.models.windows import NOBODY, to_image, window_places
 
-GRID = (24, 36)
+GRID = (20, 16)
 SUBPIXELS = 2
-WIDTHS = (24, 48, 72, 96)
-POINT_WIDTH = 48
-NOBODY = -30.0
-"""Every pixel's logit when no one is there."""
+TRAINING_IMAGE = (60, 90)
+CLOSEST = 0.4
+"""Metres over the floor between two people's centres."""
+JUDGED_SHARE = 0.3
+"""Of the later candidates that are nobody, how many a training step looks at."""
 
 
-class Outputs(NamedTuple):
-    """What the heads give."""
+class Judgement(NamedTuple):
+    """What the point layers make of each candidate. Positions are metres from the camera."""
 
-    logits: Tensor
-    """(batch, 1, rows, columns), at twice the grid."""
     presence: Tensor
-    """(batch,) logits."""
-    centres: Tensor
-    """(batch, 4, rows, columns), as `usseg.models.centres` reads them."""
-    depth: Tensor
-    """(batch, 1): the z of the strongest moving echoes."""
+    """(n,) logits."""
+    position: Tensor
+    """(n, 3): the person's centre."""
+    centre: Tensor
+    """(n, 3): a first estimate of it, at which the window hangs."""
+    summary: Tensor
+    points: Tensor
+    """(n, points, width)."""
+    offsets: Tensor
+    """(n, 3, points): from `centre`, with the person's travel since each point's ping taken out."""
+    filled: Tensor
+
+    def select(self, chosen: Tensor) -> "Judgement":
+        """Only these candidates."""
+        return Judgement(*(part[chosen] for part in self))
 
 
 class RangeNet(MaskModel):
@@ -43,98 +52,140 @@ class RangeNet(MaskModel):
     def __init__(self, *, size: str = "small") -> None:
         super().__init__(size)
         scale = 1 if size == "small" else 2
-        self.front_end, self.learning_rate = "points", 5e-3 / scale**2
-        widths, point_width = [scale * width for width in WIDTHS], scale * POINT_WIDTH
+        self.front_end, self.learning_rate = "points", 6e-3 / scale
+        point, width, fine, coarse = (scale * width for width in (48, 96, 16, 32))
 
         self.each_point = nn.Sequential(
-            nn.Linear(FEATURES, point_width), nn.ReLU(inplace=True), nn.Linear(point_width, point_width)
+            nn.Linear(FEATURES, point), nn.ReLU(inplace=True), nn.Linear(point, point), nn.ReLU(inplace=True)
         )
-        self.all_points = nn.Linear(point_width, point_width)
-        self.marks = nn.Linear(point_width, widths[0])
-        self.places = nn.Parameter(torch.zeros(*GRID, widths[0]))
-        self.down = nn.ModuleList(convolutions(*pair, 2, stride=2) for pair in pairwise(widths))
-        self.overall = nn.Sequential(
-            nn.Linear(widths[-1] + point_width, widths[-1]), nn.ReLU(), nn.Linear(widths[-1], 1 + widths[-1])
-        )
-        self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for coarse, fine in pairwise(widths[::-1]))
-        self.up = nn.ModuleList(convolutions(width, width, 1) for width in widths[-2::-1])
-        # They start from the share of pixels, and of cells, that show a person.
-        self.mask = _head(widths[0], [-2.4] * SUBPIXELS**2)
-        self.centres = _head(widths[1], [-4.0, 0, 0, 0])
+        self.first_look = Summary(point, 4, width)
+        self.travel = _head(nn.Linear(width, 6))
+        self.to_points = nn.Linear(width, point)
+        self.placed = nn.Linear(9, point, bias=False)
+        self.again = nn.Sequential(nn.ReLU(inplace=True), nn.Linear(point, point), nn.ReLU(inplace=True))
+        self.second_look = Summary(point, 8, width)
+        self.norm = nn.LayerNorm(width)
+        self.verdict = _head(nn.Linear(width, 4))
 
-    def outputs(self, inputs: Tensor) -> Outputs:
-        """Run the network."""
-        points = describe_points(inputs)
-        each = self.each_point(points.features)  # (batch, points, width)
-        pooled = (each * points.filled[..., None].to(each.dtype)).max(dim=1).values
-        marks = self.marks((each + self.all_points(pooled)[:, None]).relu())
-        x = splat(marks.float(), points.places, points.filled, GRID) + self.places.permute(2, 0, 1)
-        x = x.to(marks.dtype)  # (batch, width, rows, columns)
+        self.marks = nn.Linear(point, fine)
+        self.pose = nn.Linear(width, GRID[0] * GRID[1] // 16 * coarse)
+        self.down = nn.ModuleList(convolutions(inputs, coarse, 1, stride=2) for inputs in (fine, coarse))
+        self.up = nn.ModuleList(convolutions(width, width, 1) for width in (coarse, coarse, fine))
+        self.narrow = nn.Conv2d(coarse, fine, 1)
+        self.mask = _head(nn.Conv2d(fine, SUBPIXELS**2, 1), -2.0)
 
-        levels = []
-        for down in self.down:
-            levels.append(x)
-            x = down(x)
-        overall = self.overall(torch.cat([x.amax(dim=(2, 3)), pooled], dim=1))
-        x = x + overall[:, 1:, None, None]
-        for narrow, up, skip in zip(self.narrow, self.up, levels[::-1], strict=True):
-            coarser = x
-            x = functional.interpolate(narrow(x), skip.shape[-2:])
-            x = up(x + skip)
+    def hidden_weights(self) -> list[nn.Parameter]:
+        return [
+            weight
+            for weight in self.parameters()
+            if weight.ndim > 1 and min(weight.shape[:2]) >= 16 and weight is not self.pose.weight
+        ]
 
-        centres = self.centres(coarser).float()
-        centres = torch.cat([centres[:, :3], centres[:, 3:] / 2 + points.depth[..., None, None]], dim=1)
-        logits = functional.pixel_shuffle(self.mask(x).float(), SUBPIXELS)
-        return Outputs(logits, overall[:, 0].float(), centres, points.depth)
+    def judge(self, inputs: Tensor, places: Tensor) -> Judgement:
+        """Look at (n, 3) candidates, each with its own ping's (n, fields, points)."""
+        seen = describe_points(inputs, places)
+        points = self.each_point(seen.features)
+        summary = self.first_look(points, seen.filled)
+        shift, velocity = self.travel(summary).float()[..., None].split(3, dim=1)
+        offsets = seen.offsets - 0.3 * shift + velocity * seen.ages.clamp(max=0.6)
+        placed = torch.cat([2 * (1.5 * offsets).tanh(), (6 * offsets).tanh(), (8 * offsets).cos()], dim=1)
+        points = self.again(points + self.placed(placed.mT) + self.to_points(summary)[:, None])
+        summary = self.norm(self.second_look(points, seen.filled, summary))
+        verdict, centre = self.verdict(summary).float(), places + 0.3 * shift[..., 0]
+        return Judgement(verdict[:, 0], centre + 0.1 * verdict[:, 1:], centre, summary, points, offsets, seen.filled)
+
+    def draw(self, judged: Judgement, edges: Tensor, image_size: Sequence[int]) -> Tensor:
+        """Each candidate's logits, (n, rows, columns)."""
+        marks = self.marks(judged.points)
+        fine = splat(marks.float(), window_places(judged.offsets, judged.centre), judged.filled, GRID)
+        middle = self.down[0](fine.to(marks.dtype))  # (n, width, 10, 8)
+        pose = self.pose(judged.summary).unflatten(1, (GRID[0] // 4, GRID[1] // 4, -1)).permute(0, 3, 1, 2)
+        x = self.up[0](self.down[1](middle) + pose)
+        x = self.up[1](functional.interpolate(x, scale_factor=2) + middle)
+        x = self.up[2](functional.interpolate(self.narrow(x), scale_factor=2) + fine)
+        window = functional.pixel_shuffle(self.mask(x), SUBPIXELS)[:, 0]
+        return to_image(window, judged.centre.detach(), edges, image_size)
 
     def forward(self, inputs: Tensor, image_size: Sequence[int] | None = None) -> Tensor:
-        """Logits, (batch, 1, rows, columns) at `image_size`, which by default is 48×72."""
+        """Logits, (batch, 1, rows, columns) at `image_size`, which by default is 60×90."""
         if inputs.ndim != 3 or inputs.shape[1] != len(FIELDS):
             raise ValueError(f"inputs must be (batch, {len(FIELDS)}, points), not {tuple(inputs.shape)}")
-        return self._final_logits(self.outputs(inputs), image_size)
+        places, used = _candidates(inputs)
+        # Spare candidates run too, so that every shape is fixed, as ONNX needs.
+        repeated = inputs[:, None].expand(-1, used.shape[1], -1, -1).flatten(0, 1)
+        judged = self.judge(repeated, places.flatten(0, 1))
+        logits = self.draw(judged, repeated[:, -1, EDGES], image_size or TRAINING_IMAGE) - self.cut
+        shown = used.flatten() & (judged.presence > 0)
+        return torch.where(shown[:, None, None], logits, NOBODY).unflatten(0, used.shape).amax(1, keepdim=True)
 
     @torch.inference_mode()
     def predict(self, inputs: np.ndarray, image_size: Sequence[int]) -> Prediction:
         """Masks and positions for a batch of the front end's inputs, in float32."""
-        inputs = inputs.astype(np.float32)
-        outputs = self.outputs(torch.from_numpy(inputs).to(self.places.device))
-        logits = self._final_logits(outputs, image_size)[:, 0].cpu()
-        positions = [
-            decode_centres(centres, context[EDGES]) + context[CAMERA]
-            if present
-            else np.empty((0, 3), np.float32)
-            for centres, context, present in zip(
-                outputs.centres.cpu().numpy(),
-                inputs[:, -1],
-                (logits.numpy() > 0).any(axis=(1, 2)),
-                strict=True,
-            )
-        ]
-        return Prediction(logits, positions)
+        batch = torch.from_numpy(inputs.astype(np.float32)).to(self.cut.device)
+        places, used = _candidates(batch)
+        owners = used.nonzero()[:, 0]
+        judged = self.judge(batch[owners], places[used])
+        surest = judged.presence.argsort(descending=True, stable=True)[: int((judged.presence > 0).sum())]
+        logits = np.full((len(inputs), *image_size), NOBODY, np.float32)
+        people: list[list[np.ndarray]] = [[] for _ in inputs]
+        if len(surest):
+            judged, owners = judged.select(surest), owners[surest]
+            drawn = self.draw(judged, batch[owners, -1, EDGES], image_size) - self.cut
+            for owner, image, position in zip(
+                owners.tolist(), drawn.cpu().numpy(), judged.position.cpu().numpy(), strict=True
+            ):
+                np.maximum(logits[owner], image, out=logits[owner])
+                position = position + inputs[owner, -1, CAMERA]
+                if image.max() > 0 and all(np.hypot(*(position - p)[::2]) >= CLOSEST for p in people[owner]):
+                    people[owner].append(position)
+        return Prediction(torch.from_numpy(logits), [np.array(p, np.float32).reshape(-1, 3) for p in people])
 
     def loss(self, lesson: Lesson) -> Terms:
-        inputs, masks, people = augmented(lesson, [side * SUBPIXELS for side in GRID])
-        outputs, edges = self.outputs(inputs), inputs[:, -1, EDGES]
-        area, probabilities = masks.sum(dim=(1, 2, 3)), outputs.logits.sigmoid()
-        present = (area > 0.5).float()
-        shared = (probabilities * masks).sum(dim=(1, 2, 3))
-        overlap = shared / (probabilities.sum(dim=(1, 2, 3)) + area - shared + 1e-3)
-        people = fill_in_positions(people, masks, outputs.depth.detach(), edges)
+        inputs, masks, people = augmented(lesson, TRAINING_IMAGE)
+        (places, used), edges = _candidates(inputs), inputs[:, -1, EDGES]
+        wanted = match_people(places, used, people, masks, edges)
+        real = wanted[..., 0].isfinite()
+        shares = torch.where(real, 1.0, JUDGED_SHARE)
+        shares[:, 0] = 1
+        asked = used & (torch.rand(used.shape, generator=lesson.generator, device=used.device) < shares)
+        owners, real, wanted = asked.nonzero()[:, 0], real[asked], wanted[asked]
+        judged = self.judge(inputs[owners], places[asked])
+        presence = functional.binary_cross_entropy_with_logits(
+            judged.presence, real.float(), 1 / shares[asked], reduction="sum"
+        )
+
+        # The first is always drawn, so that every weight has a gradient in every process.
+        drawn = real.clone()
+        drawn[0] = True
+        judged, owners, real, wanted = judged.select(drawn), owners[drawn], real[drawn], wanted[drawn]
+        windows = torch.where(real[:, None, None], self.draw(judged, edges[owners], TRAINING_IMAGE), NOBODY)
+        masks = masks[:, 0]
+        logits = torch.full_like(masks, 2 * NOBODY).scatter_reduce(
+            0, owners[:, None, None].expand_as(windows), windows, "amax"
+        )
+        area, probabilities = masks.sum(dim=(1, 2)), logits.sigmoid()
+        shared = (probabilities * masks).sum(dim=(1, 2))
+        overlap = (shared + 1e-3) / (probabilities.sum(dim=(1, 2)) + area - shared + 1e-3)
+        pixels = functional.binary_cross_entropy_with_logits(logits, masks, reduction="none")
+        errors = (judged.centre - wanted.nan_to_num()).abs() + (judged.position - wanted.nan_to_num()).abs()
         terms = {
-            "cross_entropy": 4 * functional.binary_cross_entropy_with_logits(outputs.logits, masks),
-            "overlap": (present * (1 - overlap)).mean(),
-            "presence": 0.5 * functional.binary_cross_entropy_with_logits(outputs.presence, present),
-            **centre_loss(outputs.centres, people, edges, present > 0),
+            # Over the person's area, so that near and far people count alike, as they do in a mean IoU.
+            "cross_entropy": 0.5 * ((pixels * (logits > NOBODY / 2)).sum(dim=(1, 2)) / (area + 30)).mean(),
+            "overlap": (1 - overlap).mean(),
+            "presence": 0.5 * presence / len(inputs),
+            "position": 0.3 * (errors * real[:, None]).sum() / len(inputs),
         }
         return {"loss": torch.stack(list(terms.values())).sum()} | terms
 
-    def _final_logits(self, outputs: Outputs, image_size: Sequence[int] | None) -> Tensor:
-        logits = torch.where(outputs.presence[:, None, None, None] > 0, outputs.logits - self.cut, NOBODY)
-        return resize(logits, image_size)
+
+def _candidates(inputs: Tensor) -> tuple[Tensor, Tensor]:
+    """Their (batch, candidates, 3) places, and which of those are in use."""
+    places = inputs[:, -1, PLACES].unflatten(1, (-1, 3))
+    return places, (places != 0).any(dim=2)
 
 
-def _head(width: int, biases: list[float]) -> nn.Conv2d:
-    head = nn.Conv2d(width, len(biases), 1)
-    nn.init.zeros_(head.weight)
-    head.bias = nn.Parameter(torch.tensor(biases))
-    return head
+def _head(layer: nn.Linear | nn.Conv2d, start: float = 0.0) -> nn.Module:
+    assert layer.bias is not None
+    nn.init.zeros_(layer.weight)
+    nn.init.constant_(layer.bias, start)
+    return layer

@@ -1,0 +1,138 @@
+"""The shipped default model, on simulated people and rooms that it never saw, and its training parts."""
+
+from dataclasses import astuple, replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from usseg import Rig, Segmenter
+from usseg import simulate as sim
+from usseg.data.points import CAMERA, EDGES, FIELDS, POINTS
+from usseg.learn import count_pixels, summarise
+from usseg.models import Lesson, load_model
+from usseg.models.augment import augmented
+from usseg.models.centres import centre_loss, decode_centres, fill_in_positions
+
+CHAIR = sim.Furniture("chair", (-0.9, 2.2))
+WALKER = sim.Scene(
+    (sim.Actor(motion="walking", place=(0.3, 2), loop=(0.4, 0.3)),),
+    sim.Room(furniture=(CHAIR,)),
+    pings=16,
+    seed=9,
+)
+EDGE_SLOPES = torch.tensor([[1, 2 / 3]])
+
+
+@pytest.fixture(scope="module")
+def clip():
+    return sim.render_clip(WALKER, WALKER.emptied(cooler=2))
+
+
+def run(signal, reference, rig=None):
+    return Segmenter(rig=rig, reference=reference).process(signal)
+
+
+def iou(frames, scene=WALKER):
+    truths = np.stack([label.mask for label in sim.render_labels(scene, np.array([f.time for f in frames]))])
+    return summarise(count_pixels(np.stack([frame.mask for frame in frames]), truths))["iou"]
+
+
+def test_it_is_the_default_and_outlines_and_locates_a_walker(clip):
+    frames = run(clip.signal, clip.reference)
+    assert len(frames) == 16 and all(frame.present for frame in frames)
+    assert iou(frames) > 0.55
+    labels = sim.render_labels(WALKER, WALKER.ping_times())
+    errors = [
+        np.linalg.norm(f.positions[0] - label.positions[0]) for f, label in zip(frames, labels, strict=True)
+    ]
+    assert np.median(errors) < 0.15
+
+
+def test_two_people_get_two_positions():
+    places = [(-0.7, 1.6), (0.8, 2.3)]
+    scene = sim.Scene(tuple(sim.Actor(place=place, seed=i) for i, place in enumerate(places)), pings=10)
+    found = run(sim.render_signal(scene), sim.render_signal(scene.emptied()))[-1].positions
+    np.testing.assert_allclose(sorted(found[:, ::2].tolist()), places, atol=0.25)
+
+
+@settings(max_examples=4)
+@given(st.lists(st.integers(0, 160_000), max_size=8))
+def test_any_chunking_and_a_reset_give_the_very_same_frames(clip, cuts):
+    segmenter = Segmenter(reference=clip.reference)
+    whole = segmenter.process(clip.signal)
+    segmenter.reset()
+    pieces = [frame for chunk in np.split(clip.signal, sorted(cuts)) for frame in segmenter.process(chunk)]
+    np.testing.assert_equal(list(map(astuple, pieces)), list(map(astuple, whole)))
+
+
+@pytest.mark.parametrize("gain", [1e-4, 300])
+def test_gain_changes_nothing_even_if_the_references_differs(clip, gain):
+    assert iou(run(gain * clip.signal, clip.reference)) == pytest.approx(
+        iou(run(clip.signal, clip.reference)), abs=0.005
+    )
+
+
+def test_another_sample_rate_and_channel_order(clip):
+    rig = Rig(sample_rate=250_000, mics=np.roll(Rig().mics, 2, axis=0))
+    scene = replace(WALKER, rig=rig)
+    assert iou(run(sim.render_signal(scene), sim.render_signal(scene.emptied()), rig), scene) > 0.55
+
+
+def test_a_dead_and_a_noisy_microphone_and_a_spoiled_ping(clip):
+    signal = clip.signal.copy()
+    signal[:, 5] = 0
+    signal[:, 9] += np.random.default_rng(0).normal(0, 0.01, len(signal))
+    signal[round(WALKER.ping_times()[3] * 192_000) + 2000, 1] = np.nan
+    with pytest.warns(UserWarning, match="is left out"):
+        frames = run(signal, clip.reference)
+    assert len(frames) == 15 and iou(frames) > 0.5
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_warmer_room_and_a_moved_chair_show_nobody(moved):
+    before = WALKER.emptied(cooler=3)
+    room = sim.Room(furniture=(replace(CHAIR, place=(0.3, 1.7)),)) if moved else before.room
+    frames = run(sim.render_signal(replace(WALKER, actors=(), room=room)), sim.render_signal(before))
+    # Telling a chair from a sitter may take a second look.
+    for frame in frames[2 * moved :]:
+        assert not (frame.present or frame.mask.any() or frame.probability.any() or len(frame.positions))
+
+
+def test_with_no_reference_it_works_after_the_warm_up():
+    scene = replace(WALKER, pings=56)
+    assert iou(run(sim.render_signal(scene), None)[40:]) > 0.5
+
+
+def test_augmentation_keeps_points_positions_and_masks_together():
+    inputs, masks = torch.zeros(32, len(FIELDS), POINTS), torch.zeros(32, 1, 120, 180)
+    inputs[:, :3], inputs[:, -1, EDGES] = torch.tensor([[0.6], [-0.4], [2]]), EDGE_SLOPES
+    inputs[:, -1, CAMERA] = torch.tensor([0, 0.1, 0])
+    masks[..., 37:47, 112:122] = 1
+    lesson = Lesson(
+        inputs, masks, torch.tensor([[[0.6, -0.3, 2]]] * 32), generator=torch.Generator().manual_seed(0)
+    )
+    inputs, masks, people = augmented(lesson, (48, 72))
+    torch.testing.assert_close(people[:, 0], inputs[:, :3, 0])
+    assert people[:, 0, 0].min() < 0 < people[:, 0, 0].max()
+    from_masks = fill_in_positions(people * torch.nan, masks, people[:, 0, 2:] - 0.1, EDGE_SLOPES)
+    torch.testing.assert_close(from_masks, people, atol=0.02, rtol=0)
+
+
+def test_the_map_that_minimises_the_centre_loss_decodes_to_the_people():
+    people = torch.tensor([[[0.5, 0.1, 2.0], [-0.9, 0.3, 1.2], [torch.nan] * 3]])
+    centres = torch.zeros(1, 4, 12, 18, requires_grad=True)
+    optimiser = torch.optim.Rprop([centres])
+    for _ in range(80):
+        optimiser.zero_grad()
+        sum(centre_loss(centres, people, EDGE_SLOPES, torch.tensor([True])).values()).backward()
+        optimiser.step()
+    found = decode_centres(centres[0].detach().numpy(), EDGE_SLOPES[0].numpy())
+    np.testing.assert_allclose(sorted(found.tolist(), reverse=True), people[0, :2], atol=0.01)
+
+
+def test_the_shipped_weights_say_that_they_come_from_simulation():
+    for name in ("range-net", "clpu-net"):
+        assert "simulation" in load_model(name).training["note"]
