@@ -25,7 +25,9 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+)
 def test_a_pages_examples_run_in_order(page, folder, monkeypatch):
     monkeypatch.chdir(folder)
     torch.set_num_threads(1)

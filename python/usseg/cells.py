@@ -33,7 +33,8 @@ def cell_ranges(rig: Rig) -> np.ndarray:
 
 def volume_cells(rig: Rig) -> slice:
     """Every second cell within the gate; closer slices would only repeat each other."""
-    return slice(*np.searchsorted(cell_ranges(rig), rig.ranges).tolist(), 2)
+    first, last = np.searchsorted(cell_ranges(rig), rig.ranges).tolist()
+    return slice(first, last, 2)
 
 
 def volume_ranges(rig: Rig | None = None) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Ultrasound images with the empty room taken out."""
 
 import os
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 
 import numpy as np
@@ -29,19 +29,21 @@ class EmptyRoom:
         self.rig = self.pings[0].rig.without(
             channel for ping in self.pings for channel in ping.rig.unused_channels
         )
-        self.shared_rig = lru_cache(maxsize=4)(lambda rig: rig.without(self.rig.unused_channels))
+        # The caches must not refer to self: in a cycle, the pings would wait for the garbage collector.
+        self.shared_rig = lru_cache(maxsize=4)(partial(Rig.without, channels=self.rig.unused_channels))
         """A ping's rig, less the channels that were faulty in the empty room."""
-        self._heat = lru_cache(maxsize=4)(self._mean_heat)
+        self._heat = lru_cache(maxsize=4)(partial(_mean_heat, self.pings, self.rig))
 
     def image(self, ping: Ping) -> np.ndarray:
         """The ping's ultrasound image, float32 (rows, columns) from 0 to 1."""
         rig = self.shared_rig(ping.rig)
         return ultrasound_image(beamform(ping.block, rig=rig), self._heat(rig.unused_channels))
 
-    def _mean_heat(self, unused: tuple[int, ...]) -> np.ndarray:
-        rig = self.rig.without(unused)
-        total = sum((beamform(ping.block, rig=rig) for ping in self.pings), np.zeros(rig.image_size))
-        return (total / len(self.pings)).astype(np.float32)
+
+def _mean_heat(pings: list[Ping], rig: Rig, unused: tuple[int, ...]) -> np.ndarray:
+    rig = rig.without(unused)
+    total = sum((beamform(ping.block, rig=rig) for ping in pings), np.zeros(rig.image_size))
+    return (total / len(pings)).astype(np.float32)
 
 
 def ping_image(ping: Ping, room: EmptyRoom | None) -> np.ndarray:

@@ -97,7 +97,9 @@ class RoomModel:
             1 / self._seen, min(self._rig.ping_interval / RECENT, 0.5)
         )
         self._follow_stretch(match, _say(heard_power, room_power, self._tables.gate))
-        self._adapt(heard, cell_power(residual.motion) > 4 * noise + 0.02 * room_power + 0.002 * heard_power)
+        # Uneven air and a ping's timing make even still echoes waver, most of all on their flanks.
+        wavering = 0.02 * room_power + 0.002 * np.convolve(heard_power, np.ones(5))[2:-2]
+        self._adapt(heard, cell_power(residual.motion) > 4 * noise + wavering)
         return residual
 
     def _levelled(self, profile: np.ndarray) -> np.ndarray:

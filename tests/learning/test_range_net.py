@@ -1,20 +1,15 @@
-"""The shipped default model, on simulated people and rooms that it never saw, and its training parts."""
+"""The shipped default model, on simulated people and rooms that it never saw."""
 
 from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from usseg import Rig, Segmenter
 from usseg import simulate as sim
-from usseg.data.points import CAMERA, EDGES, FIELDS, POINTS
 from usseg.learn import count_pixels, summarise
-from usseg.models import Lesson, load_model
-from usseg.models.augment import augmented
-from usseg.models.centres import centre_loss, decode_centres, fill_in_positions
 
 CHAIR = sim.Furniture("chair", (-0.9, 2.2))
 WALKER = sim.Scene(
@@ -23,7 +18,6 @@ WALKER = sim.Scene(
     pings=16,
     seed=9,
 )
-EDGE_SLOPES = torch.tensor([[1, 2 / 3]])
 
 
 @pytest.fixture(scope="module")
@@ -106,33 +100,13 @@ def test_with_no_reference_it_works_after_the_warm_up():
     assert iou(run(sim.render_signal(scene), None)[40:]) > 0.5
 
 
-def test_augmentation_keeps_points_positions_and_masks_together():
-    inputs, masks = torch.zeros(32, len(FIELDS), POINTS), torch.zeros(32, 1, 120, 180)
-    inputs[:, :3], inputs[:, -1, EDGES] = torch.tensor([[0.6], [-0.4], [2]]), EDGE_SLOPES
-    inputs[:, -1, CAMERA] = torch.tensor([0, 0.1, 0])
-    masks[..., 37:47, 112:122] = 1
-    lesson = Lesson(
-        inputs, masks, torch.tensor([[[0.6, -0.3, 2]]] * 32), generator=torch.Generator().manual_seed(0)
+@pytest.mark.parametrize("size", [1e3, 1e12])
+def test_a_huge_spike_spoils_only_its_own_ping(clip, size):
+    signal = clip.signal.copy()
+    signal[round(WALKER.ping_times()[3] * 192_000) + 2000, 1] = size
+    frames = run(signal, clip.reference)
+    assert all(
+        np.isfinite(frame.probability).all() and np.isfinite(frame.positions).all() for frame in frames
     )
-    inputs, masks, people = augmented(lesson, (48, 72))
-    torch.testing.assert_close(people[:, 0], inputs[:, :3, 0])
-    assert people[:, 0, 0].min() < 0 < people[:, 0, 0].max()
-    from_masks = fill_in_positions(people * torch.nan, masks, people[:, 0, 2:] - 0.1, EDGE_SLOPES)
-    torch.testing.assert_close(from_masks, people, atol=0.02, rtol=0)
-
-
-def test_the_map_that_minimises_the_centre_loss_decodes_to_the_people():
-    people = torch.tensor([[[0.5, 0.1, 2.0], [-0.9, 0.3, 1.2], [torch.nan] * 3]])
-    centres = torch.zeros(1, 4, 12, 18, requires_grad=True)
-    optimiser = torch.optim.Rprop([centres])
-    for _ in range(80):
-        optimiser.zero_grad()
-        sum(centre_loss(centres, people, EDGE_SLOPES, torch.tensor([True])).values()).backward()
-        optimiser.step()
-    found = decode_centres(centres[0].detach().numpy(), EDGE_SLOPES[0].numpy())
-    np.testing.assert_allclose(sorted(found.tolist(), reverse=True), people[0, :2], atol=0.01)
-
-
-def test_the_shipped_weights_say_that_they_come_from_simulation():
-    for name in ("range-net", "clpu-net"):
-        assert "simulation" in load_model(name).training["note"]
+    later = [frame for frame in frames if frame.time > WALKER.ping_times()[4] - 0.01]
+    assert len(later) == 12 and iou(later) > iou(run(clip.signal, clip.reference)[4:]) - 0.05

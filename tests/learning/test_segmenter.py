@@ -1,3 +1,4 @@
+import gc
 import json
 from dataclasses import astuple
 
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 from toy_scenes import RIG, outline, random_places, record
 
 from usseg import Segmenter
+from usseg.data.front_end import FRONT_ENDS
+from usseg.imaging import EmptyRoom
 from usseg.learn import count_pixels, summarise
 
 PLACES = random_places(5, seed=7)
@@ -119,3 +122,17 @@ def test_the_shipped_model_segments_a_simulated_scene(command, tmp_path):
     printed = command("demo", "--model", "clpu-net", "--out", tmp_path).split()
     assert float(printed[printed.index("IoU") + 1]) > 0.3
     assert (tmp_path / "demo.gif").read_bytes().startswith(b"GIF")
+
+
+@pytest.mark.parametrize("front_end", FRONT_ENDS)
+def test_a_dropped_front_end_frees_its_reference_at_once(front_end):
+    def rooms():
+        return sum(type(thing) is EmptyRoom for thing in gc.get_objects())
+
+    gc.disable()
+    try:
+        before = rooms()
+        FRONT_ENDS[front_end](RIG, EMPTY)
+        assert rooms() == before
+    finally:
+        gc.enable()

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 
+from usseg import Dataset
 from usseg.learn import TrainConfig, evaluate, train
 from usseg.learn.batches import StepBatches
 from usseg.learn.checkpoint import CHECKPOINT_FORMAT, Checkpoint
@@ -90,6 +91,19 @@ def test_a_killed_run_resumes_to_the_same_weights(command, toy_folder, toy_datas
     assert losses(killed) == losses(whole) != losses(other)
 
 
+def test_range_net_resumes_with_both_its_optimisers(toy_folder, tmp_path):
+    dataset, config = Dataset(toy_folder, front_end="points"), TrainConfig(steps=6, batch_size=4)
+    whole, stopped = tmp_path / "whole", tmp_path / "stopped"
+    train(build_model("range-net"), dataset, whole, config)
+    with pytest.raises(KeyboardInterrupt):
+        train(interrupt(build_model("range-net"), after=3), dataset, stopped, config, checkpoint_seconds=0)
+    train(build_model("range-net"), dataset, stopped, config)
+    assert stopped.read_bytes() == whole.read_bytes()
+    assert not torch.equal(
+        weights(whole), torch.nn.utils.parameters_to_vector(build_model("range-net").parameters())
+    )
+
+
 def test_two_processes_under_torchrun_resume_and_match_one(toy_folder, toy_dataset, tmp_path):
     config = TrainConfig(steps=6, batch_size=5, mixed_precision=False)
     one, two = tmp_path / "one", tmp_path / "two"
@@ -111,7 +125,7 @@ def test_two_processes_under_torchrun_resume_and_match_one(toy_folder, toy_datas
 def test_a_version_1_checkpoint_opens():
     network = torch.nn.Linear(1, 1, bias=False)
     optimiser = torch.optim.Adam(network.parameters())
-    checkpoint = Checkpoint(FIXTURES / "checkpoint-v1.safetensors", {"seed": 0}, network, optimiser)
+    checkpoint = Checkpoint(FIXTURES / "checkpoint-v1.safetensors", {"seed": 0}, network, [optimiser])
     assert checkpoint.restore(Cluster(torch.device("cpu"), 0, 1)).step == 1
     assert network.weight.item() == pytest.approx(0.999)
     assert optimiser.state[network.weight]["exp_avg"].item() == pytest.approx(0.1)

@@ -5,7 +5,7 @@ room is known by the microphones' covariance in each range cell, which, unlike i
 change of temperature.
 """
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -24,7 +24,7 @@ LOADING = 0.01
 FLOOR = 1e-7
 """The faintest echo that counts when there is no noise, as a share of the reference's strongest cell."""
 THRESHOLD = 2.5
-"""The novelty above which someone is present; docs/accuracy.md has the error rates."""
+"""The novelty above which someone is present; docs/range-net.md has the error rates."""
 
 
 class PresenceDetector:
@@ -32,7 +32,7 @@ class PresenceDetector:
 
     def __init__(self, room: EmptyRoom) -> None:
         self._room = room
-        self._whiteners = lru_cache(maxsize=4)(self._make_whiteners)
+        self._whiteners = lru_cache(maxsize=4)(partial(_make_whiteners, room))
 
     def novelty(self, ping: Ping) -> float:
         """The greatest whitened power of any range cell: about 1 where there is only the room's noise."""
@@ -44,17 +44,18 @@ class PresenceDetector:
         """Whether the ping shows more than the empty room."""
         return self.novelty(ping) > THRESHOLD
 
-    def _make_whiteners(self, unused: tuple[int, ...]) -> np.ndarray:
-        """(cells, channels, channels) matrices that turn the empty room's samples into unit noise."""
-        rig, total = self._room.rig.without(unused), np.zeros(())
-        for ping in self._room.pings:
-            cells = _cells(ping.block, rig).astype(np.float64)
-            total = total + cells.mT @ cells / cells.shape[1]
-        # Temperature moves an echo by up to a few centimetres, so each cell also expects its neighbours'.
-        padded = np.pad(total / len(self._room.pings), ((1, 0), (0, 0), (0, 0)), mode="edge")
-        powers, axes = np.linalg.eigh((padded[:-2] + padded[1:-1] + padded[2:]) / 3)
-        powers += LOADING * powers.mean(axis=1, keepdims=True) + FLOOR * powers.max() + 1e-60
-        return (axes / np.sqrt(powers)[:, None, :]).astype(np.float32)
+
+def _make_whiteners(room: EmptyRoom, unused: tuple[int, ...]) -> np.ndarray:
+    """(cells, channels, channels) matrices that turn the empty room's samples into unit noise."""
+    rig, total = room.rig.without(unused), np.zeros(())
+    for ping in room.pings:
+        cells = _cells(ping.block, rig).astype(np.float64)
+        total = total + cells.mT @ cells / cells.shape[1]
+    # Temperature moves an echo by up to a few centimetres, so each cell also expects its neighbours'.
+    padded = np.pad(total / len(room.pings), ((1, 0), (0, 0), (0, 0)), mode="edge")
+    powers, axes = np.linalg.eigh((padded[:-2] + padded[1:-1] + padded[2:]) / 3)
+    powers += LOADING * powers.mean(axis=1, keepdims=True) + FLOOR * powers.max() + 1e-60
+    return (axes / np.sqrt(powers)[:, None, :]).astype(np.float32)
 
 
 def _cells(block: np.ndarray, rig: Rig) -> np.ndarray:

@@ -59,7 +59,9 @@ def plan_beamformer(rig: Rig) -> _core.Beamformer:
         pairs=pairs,
         terms=TERMS[classes],
         centres=(bins[:, 0] + (width - 1) / 2) * transform.spacing * longest,
-        powers=np.concatenate([_polynomial(phases, *fit) for fit in zip(TERMS, reaches, strict=True)]),
+        powers=np.concatenate(
+            [_polynomial(phases, *fit) for fit in zip(TERMS.tolist(), reaches, strict=True)]
+        ),
         directions=grid.directions[: (len(grid.directions) + 1) // 2] if is_planar else grid.directions,
         expansion=_core.Expansion(*rig.image_size, grid.down, grid.across),
     )

@@ -40,7 +40,9 @@ def orthogonalised(matrix: Tensor) -> Tensor:
     matrix = matrix / (matrix.norm() + 1e-12)
     for _ in range(4):
         square = matrix @ matrix.T
-        matrix = matrix.addmm(square.addmm(square, square, beta=_QUINTIC[1], alpha=_QUINTIC[2]), matrix, beta=_QUINTIC[0])
+        matrix = matrix.addmm(
+            square.addmm(square, square, beta=_QUINTIC[1], alpha=_QUINTIC[2]), matrix, beta=_QUINTIC[0]
+        )
     return matrix
 
 

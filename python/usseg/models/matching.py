@@ -23,7 +23,9 @@ def match_people(places: Tensor, used: Tensor, people: Tensor, masks: Tensor, ed
     matched = torch.where(distance[..., None] < NEAREST, matched, torch.nan)
     if unlabelled.any():
         matched = torch.where(unlabelled, _from_masks(places, masks[:, 0], edges), matched)
-    return torch.where(used[..., None] & (masks.sum(dim=(2, 3), keepdim=True)[:, 0] > 0.5), matched, torch.nan)
+    return torch.where(
+        used[..., None] & (masks.sum(dim=(2, 3), keepdim=True)[:, 0] > 0.5), matched, torch.nan
+    )
 
 
 def _from_masks(places: Tensor, masks: Tensor, edges: Tensor) -> Tensor:
@@ -37,6 +39,9 @@ def _from_masks(places: Tensor, masks: Tensor, edges: Tensor) -> Tensor:
     columns = (near & (near.cumsum(dim=1) == 1)).float()
     by_column, by_row = columns * masks.sum(dim=1)[:, None], columns @ masks.mT
     area = by_column.sum(dim=2, keepdim=True)
-    x, y = ((sums * slopes).sum(dim=2, keepdim=True) / area for sums, slopes in ((by_column, across), (by_row, down)))
+    x, y = (
+        (sums * slopes).sum(dim=2, keepdim=True) / area
+        for sums, slopes in ((by_column, across), (by_row, down))
+    )
     square_metres = area * (2 * edges[:, None, :1] / masks.shape[2] * z) ** 2
     return torch.where(square_metres > 0.1, torch.cat([x * z, y * z, z], dim=2), torch.nan)

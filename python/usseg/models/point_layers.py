@@ -32,7 +32,9 @@ def describe_points(inputs: Tensor, places: Tensor) -> Points:
     apart = torch.cat([offsets, reach - places.square().sum(dim=1, keepdim=True).sqrt()], dim=1)
     # Roughly what the echo would be without spreading and absorption.
     strength = level + 2 * reach.log() + 0.5 * reach
-    focus = (0.5 * strength - 4 * (age + offsets[:, ::2].square().sum(dim=1, keepdim=True)) + 50 * filled).softmax(2)
+    focus = (
+        0.5 * strength - 4 * (age + offsets[:, ::2].square().sum(dim=1, keepdim=True)) + 50 * filled
+    ).softmax(2)
     usual = (focus * strength).sum(dim=2, keepdim=True)
     x, y, z = places.split(1, dim=1)
     shared = [2 * x / z.clamp(min=0.3), 2 * y, z - 2, 2 * (-5 * context[:, :, HISTORY]).exp()]
@@ -78,7 +80,8 @@ def splat(marks: Tensor, places: Tensor, weights: Tensor, grid: tuple[int, int])
     across, down = torch.stack([1 - after, after], dim=3).unbind(1)
     shares = ((down * weights[..., None])[..., None] * across[..., None, :]).flatten(2)
 
-    first = (corner[:, 1] * columns + corner[:, 0]).long()
+    # A run that diverges brings NaN, which must reach the loss and not an index.
+    first = (corner[:, 1] * columns + corner[:, 0]).nan_to_num().long()
     first = first + torch.arange(0, batch * rows * columns, rows * columns, device=first.device)[:, None]
     cells = first[..., None] + first.new_tensor([0, 1, columns, columns + 1])
     values = (shares[..., None] * marks[:, :, None]).reshape(-1, width)

@@ -92,7 +92,9 @@ class RangeNet(MaskModel):
         points = self.again(points + self.placed(placed.mT) + self.to_points(summary)[:, None])
         summary = self.norm(self.second_look(points, seen.filled, summary))
         verdict, centre = self.verdict(summary).float(), places + 0.3 * shift[..., 0]
-        return Judgement(verdict[:, 0], centre + 0.1 * verdict[:, 1:], centre, summary, points, offsets, seen.filled)
+        return Judgement(
+            verdict[:, 0], centre + 0.1 * verdict[:, 1:], centre, summary, points, offsets, seen.filled
+        )
 
     def draw(self, judged: Judgement, edges: Tensor, image_size: Sequence[int]) -> Tensor:
         """Each candidate's logits, (n, rows, columns)."""
@@ -116,7 +118,9 @@ class RangeNet(MaskModel):
         judged = self.judge(repeated, places.flatten(0, 1))
         logits = self.draw(judged, repeated[:, -1, EDGES], image_size or TRAINING_IMAGE) - self.cut
         shown = used.flatten() & (judged.presence > 0)
-        return torch.where(shown[:, None, None], logits, NOBODY).unflatten(0, used.shape).amax(1, keepdim=True)
+        return (
+            torch.where(shown[:, None, None], logits, NOBODY).unflatten(0, used.shape).amax(1, keepdim=True)
+        )
 
     @torch.inference_mode()
     def predict(self, inputs: np.ndarray, image_size: Sequence[int]) -> Prediction:

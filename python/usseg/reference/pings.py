@@ -90,7 +90,7 @@ class _Signal:
         # An echo may outdo the direct wave, so a fair arrival shortly before the loudest is its rival.
         gate, cycle = self.timing.gate_end // cell, max(period // cell, cells)
         earlier = (loudest - np.arange(min(gate, cycle - gate - 1), 2 + self.spread // cell, -1)) % cycle
-        rivals = [i for i in earlier if i < cells and energy[i] >= 0.1 * energy[loudest]]
+        rivals = [i for i in earlier.tolist() if i < cells and energy[i] >= 0.1 * energy[loudest]]
         starts = [first + i * cell - self.spread - 2 * self.width for i in [*rivals[:1], loudest]]
         return list(
             filter(None, (self.measure(start, self.spread + 6 * self.width) for start in starts))
