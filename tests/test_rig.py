@@ -7,6 +7,7 @@ from hypothesis import given
 from synthetic import rigs
 
 from usseg import Rig
+from usseg.geometry import grid
 
 MICS = [[-0.004, 0.002, 0], [0.0035, 0.001, 0], [0, -0.005, 0.001]]
 
@@ -61,6 +62,7 @@ def test_format_1_opens(tmp_path):
         ("ping_interval = 50", "seconds"),
         ("ranges = [3, 1]", "near < far"),
         ("ranges = [500, 3500]", "next ping"),
+        ("ranges = [0.5, 1e308]", "finite numbers"),
         ("image_size = [120.5, 180]", "whole numbers"),
         ("image_size = [100000, 100000]", "4096"),
         ("mics = [[-4.875, 0, 0], [4.875, 0, 0]]", "millimetres"),
@@ -83,6 +85,7 @@ def test_a_wrong_key_or_value_is_named(tmp_path, line, message):
     [
         "x,y,z\n-0.004,0.002,0\n0.0035,0.001,0\n0,-0.005,0.001\n",
         "-0.004,0.002,0\n0.0035,0.001,0\n0,-0.005,0.001",
+        "A 3 by 1 array\n－０.００４ 0.002 0\n# 1 2 3\n0.0035 0.001 0\n0 -0.005 0.001",
         "# metres\n-4e-3 2e-3 0\n0.0035   0.001 0\n0 -0.005 0.001",
         "\ufeffMy array\r\n\r\nX;Y;Z\r\n-0,004;0,002;0\r\n;;\r\n0,0035;0,001;0\r\n0;-0,005;0,001\r\n",
         "channel\tz (mm)\tx (mm)\ty (mm)\n0\t0\t-4\t2\n1\t0\t3.5\t1\n2\t1\t0\t-5\n".encode("utf-16"),
@@ -99,7 +102,27 @@ def test_a_csv_may_leave_out_z_and_be_sorted_by_another_column(tmp_path):
     )
 
 
-@pytest.mark.parametrize("row", ["0.001,,0", "0.001,abc,0", "0,001,0,002,0"])
+@pytest.mark.parametrize("cell", ["", "n/a", "nan", "#DIV/0!", "#N/A", "about 0.001"])
+@pytest.mark.parametrize("above", ["My array", "x,y,z"])
+def test_a_damaged_first_row_is_not_passed_over(tmp_path, above, cell):
+    with pytest.raises(ValueError, match="line 2"):
+        load(tmp_path, 'mics = "mics.csv"', mics_csv=f"{above}\n{cell},0.002,0\n0,0,0\n0.004,0,0")
+
+
+@pytest.mark.parametrize("channel", ["2", ""])
+def test_a_channel_column_that_gives_no_order_is_refused(tmp_path, channel):
+    with pytest.raises(ValueError, match="channel column"):
+        load(tmp_path, 'mics = "mics.csv"', mics_csv=f"channel,x,y\n2,0,0\n0,0.003,0\n{channel},0,0.003")
+
+
+@pytest.mark.parametrize("mics", [grid(), grid(2, 2, 0.002)], ids=["the paper's", "2 mm wide"])
+def test_a_file_in_millimetres_is_refused(tmp_path, mics):
+    np.savetxt(tmp_path / "mics.csv", 1000 * mics, delimiter=",")
+    with pytest.raises(ValueError, match="look like millimetres"):
+        load(tmp_path, 'mics = "mics.csv"')
+
+
+@pytest.mark.parametrize("row", ["0.001,,0", "0.001,abc,0", "0,001,0,002,0", "#REF!,0,0"])
 def test_a_damaged_csv_row_is_named(tmp_path, row):
     with pytest.raises(ValueError, match="line 3"):
         load(tmp_path, 'mics = "mics.csv"', mics_csv=f"x,y,z\n0,0,0\n{row}\n0.004,0,0")

@@ -1,6 +1,9 @@
 """Microphone positions: the paper's grid, and CSV or Acoular XML files."""
 
+import math
 import re
+import unicodedata
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +12,8 @@ from usseg.tables import SEPARATORS, read_text, split_rows
 
 _UNITS = {"": 1.0, "m": 1.0, "cm": 0.01, "mm": 0.001}
 _AXIS_HEADING = re.compile(r"#?\s*([xyz])[\s_]*[(\[]?(m|cm|mm|)[)\]]?", re.IGNORECASE)
+# A spreadsheet's #N/A or #DIV/0! is a damaged cell, not a comment.
+_COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")
 
 
 def grid(rows: int = 4, columns: int = 4, pitch: float = 0.00325) -> np.ndarray:
@@ -28,9 +33,10 @@ def read_mics(path: Path) -> np.ndarray:
 def _number(text: str) -> float | None:
     # No position reaches 1,000, so a comma is a decimal mark.
     try:
-        return float(text.replace(",", ".").replace("−", "-"))
+        number = float(unicodedata.normalize("NFKC", text).replace(",", ".").replace("−", "-"))
     except ValueError:
         return None
+    return number if math.isfinite(number) else None
 
 
 def _position(cells: list[str], where: str) -> list[float]:
@@ -69,14 +75,22 @@ def _read_csv(path: Path) -> list[list[float]]:
             if [axis for axis, _, _ in headings] in (["x", "y", "z"], ["x", "y"]):
                 return _under_header(path, cells, headings, rows[index + 1 :])
     for rows in tables:
-        for index, (_, cells) in enumerate(rows):
-            if sum(_number(cell) is not None for cell in cells) >= 3:
-                return [
-                    _position(list(filter(None, row)), f"{path}, line {line} (no x, y, z header found)")
-                    for line, row in rows[index:]
-                    if not row[0].startswith("#")
-                ]
+        filled = [(line, list(filter(None, cells))) for line, cells in rows if not _COMMENT.match(cells[0])]
+        if any(_count_numbers(cells) >= 3 for _, cells in filled):
+            return [
+                _position(cells, f"{path}, line {line} (no x, y, z header found)")
+                for line, cells in dropwhile(lambda row: _is_title(row[1]), filled)
+            ]
     return []
+
+
+def _count_numbers(cells: list[str]) -> int:
+    return sum(_number(cell) is not None for cell in cells)
+
+
+def _is_title(cells: list[str]) -> bool:
+    # Two numbers in three cells are a damaged first row, whose loss would shift every channel.
+    return _count_numbers(cells) < (2 if len(cells) <= 3 else 3)
 
 
 def _under_header(
@@ -86,7 +100,7 @@ def _under_header(
     units = [unit for _, _, unit in headings] + [1.0]
     positions, channels = [], []
     for line, cells in rows:
-        if cells == header or cells[0].startswith("#"):
+        if cells == header or _COMMENT.match(cells[0]):
             continue
         if any(cells[len(header) :]):
             raise ValueError(f"{path}, line {line}: more cells than the header names; use decimal points")
@@ -95,7 +109,9 @@ def _under_header(
         numbers = _position([*(cells[column] for _, column, _ in headings), "0"][:3], f"{path}, line {line}")
         positions.append([number * unit for number, unit in zip(numbers, units, strict=False)])
         channels += [number for column in numbering if (number := _number(cells[column])) is not None]
+    if not channels:
+        return positions
+    if not len(set(channels)) == len(channels) == len(positions):
+        raise ValueError(f"{path}: the channel column repeats or lacks a number; give each row its own")
     # A spreadsheet's rows are easily sorted by another column.
-    if len(set(channels)) == len(channels) == len(positions):
-        return [position for _, position in sorted(zip(channels, positions, strict=True))]
-    return positions
+    return [position for _, position in sorted(zip(channels, positions, strict=True))]

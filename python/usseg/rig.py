@@ -15,6 +15,7 @@ from usseg.tables import read_text
 
 FORMAT_VERSION = 1
 MAX_BLOCK_SAMPLES = 1 << 20
+MAX_BLOCK_VALUES = 1 << 24
 MAX_APERTURE = 2.5
 MAX_APERTURE_WAVELENGTHS = 500
 
@@ -164,6 +165,11 @@ class Rig:
                 f"ping_interval {self.ping_interval:g} s makes blocks of {self.block_length:,} samples, "
                 f"over the limit of {MAX_BLOCK_SAMPLES:,}; it is in seconds"
             )
+        if self.block_length * self.channels > MAX_BLOCK_VALUES:
+            raise ValueError(
+                f"blocks of {self.block_length:,} samples on {self.channels} channels are over the limit of "
+                f"{MAX_BLOCK_VALUES:,} values; shorten ping_interval, or record at a lower rate"
+            )
         if self.cycles / self.carrier > self.ping_interval / 4:
             raise ValueError(f"a burst of {self.cycles:g} cycles fills over a quarter of ping_interval")
         start, stop = self.gate
@@ -177,7 +183,12 @@ class Rig:
 
     def _check_geometry(self) -> None:
         aperture = np.ptp(self.mics, axis=0).max()
-        if aperture > min(MAX_APERTURE, MAX_APERTURE_WAVELENGTHS * self.wavelength):
+        spacing = np.linalg.norm(self.mics[:, None] - self.mics, axis=2)[
+            np.triu_indices(self.channels, 1)
+        ].min()
+        # A tiny array in millimetres would pass for a wide one, but for having no two microphones close.
+        too_sparse = spacing >= max(1, 50 * self.wavelength)
+        if too_sparse or aperture > min(MAX_APERTURE, MAX_APERTURE_WAVELENGTHS * self.wavelength):
             raise ValueError(f"mics span {aperture:g} m: they look like millimetres; give them in metres")
         if aperture == 0:
             raise ValueError("mics are all in one place; give each its own position")
@@ -219,8 +230,10 @@ class Rig:
 
 def directions(row_slopes: np.ndarray, column_slopes: np.ndarray) -> np.ndarray:
     """Unit vectors, (rows, columns, 3), for every pairing of a y/z with an x/z."""
-    x, y = np.meshgrid(column_slopes, row_slopes)
-    return np.stack([x, y, np.ones_like(x)], axis=-1) / np.sqrt(1 + x * x + y * y)[..., None]
+    x, y = np.meshgrid(column_slopes, row_slopes, sparse=True)
+    vectors = np.stack(np.broadcast_arrays(x, y, 1.0), axis=-1)
+    vectors /= np.sqrt(1 + x * x + y * y)[..., None]
+    return vectors
 
 
 def rig_or_default(rig: Rig | None) -> Rig:

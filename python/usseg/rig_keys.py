@@ -12,6 +12,8 @@ from usseg.geometry import grid, read_mics
 
 MAX_CHANNELS = 128
 MAX_IMAGE_SIDE = 4096
+# Short of infinity, so that the checks that follow cannot overflow.
+_LARGEST = np.float64(1e100)
 
 DEFAULTS: dict[str, Any] = {
     "sample_rate": 192_000,
@@ -88,7 +90,7 @@ def _array(name: str, value: Any, shape: tuple[int, ...], expected: str) -> np.n
     except ValueError as error:
         raise ValueError(f"{name} must be {expected}; its rows differ in length") from error
     fits = array.ndim == len(shape) and all(n in (-1, m) for n, m in zip(shape, array.shape, strict=True))
-    if array.dtype.kind not in "iuf" or not fits or not np.isfinite(array).all():
+    if array.dtype.kind not in "iuf" or not fits or not np.all(np.abs(array) < _LARGEST):
         raise ValueError(f"{name} must be {expected}, in finite numbers")
     return frozen(array.astype(float))
 
