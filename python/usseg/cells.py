@@ -38,7 +38,7 @@ def volume_cells(rig: Rig) -> slice:
 
 
 def volume_ranges(rig: Rig | None = None) -> np.ndarray:
-    """The range in metres of each slice of `range_volume`."""
+    """The range of each slice of `range_volume`, as read-only (ranges,) in metres."""
     rig = rig_or_default(rig)
     return cell_ranges(rig)[volume_cells(rig)]
 

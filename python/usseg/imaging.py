@@ -15,6 +15,8 @@ Reference = str | os.PathLike[str] | np.ndarray
 
 # More would add nothing to the mean.
 MAX_REFERENCE_PINGS = 200
+MIN_REFERENCE_PINGS = 10
+MAX_REFERENCE_VALUES = 1 << 26
 
 
 class EmptyRoom:
@@ -25,7 +27,9 @@ class EmptyRoom:
             source = open_recording(reference, rig)
         else:
             source = array_source(reference, rig, "the reference")
-        self.pings = list(islice(read_pings(source), MAX_REFERENCE_PINGS))
+        fitting = MAX_REFERENCE_VALUES // (source.rig.gate[1] * rig.channels)
+        count = min(max(fitting, MIN_REFERENCE_PINGS), MAX_REFERENCE_PINGS)
+        self.pings = list(islice(read_pings(source), count))
         self.rig = self.pings[0].rig.without(
             channel for ping in self.pings for channel in ping.rig.unused_channels
         )

@@ -11,6 +11,8 @@ from usseg.dsp.steering_plan import choose_grid, choose_tolerance
 from usseg.rig import Rig, rig_or_default
 from usseg.signals import as_blocks
 
+MAX_STEERING_WEIGHTS = 1 << 24
+
 
 def range_profile(block: ArrayLike, *, rig: Rig | None = None) -> np.ndarray:
     """Each used channel's calibrated, matched-filtered echo, complex64 (cells, channels).
@@ -68,6 +70,11 @@ def _profiler(rig: Rig) -> tuple[_core.Profiler, np.ndarray]:
 def _focuser(rig: Rig) -> _core.Focuser:
     cells.check_volume_size(rig)
     grid = choose_grid(rig, 4 * rig.channels, choose_tolerance(rig))
+    if (weights := len(grid.directions) * len(rig.used_channels)) > MAX_STEERING_WEIGHTS:
+        raise ValueError(
+            f"a volume of so wide an array needs {weights:,} steering weights, over "
+            f"{MAX_STEERING_WEIGHTS:,}; lower image_size, or use beamform"
+        )
     expansion = _core.Expansion(*rig.image_size, grid.down, grid.across)
     return _core.Focuser(_floats(cells.steering(rig, grid.directions)), expansion)
 
