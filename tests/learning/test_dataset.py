@@ -174,6 +174,23 @@ def test_a_bad_masks_file_is_named_and_leaves_no_cache(own_folder, arrays, messa
     assert caches(own_folder) == []
 
 
+def test_a_masks_file_with_any_one_byte_wrong_is_refused_or_unchanged(tmp_path):
+    path, rig, masks = tmp_path / "masks.npz", Rig(image_size=(8, 8)), np.eye(8, dtype=bool)[None]
+    np.savez_compressed(path, masks=masks, times=[0.5])
+    whole = path.read_bytes()
+    for index in range(len(whole)):
+        path.write_bytes(whole[:index] + bytes([whole[index] ^ 0x41]) + whole[index + 1 :])
+        try:
+            labels = read_labels(path, rig)
+        except ValueError as error:
+            assert "masks.npz" in str(error)
+        else:
+            assert (labels.times.tolist(), labels.packed_mask(0).tolist()) == (
+                [0.5],
+                np.packbits(masks).tolist(),
+            )
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO
 
 import numpy as np
@@ -15,6 +16,18 @@ from usseg.rig import Rig
 
 MAX_PEOPLE = 3
 _NOT_MASKS = "masks must be boolean or whole numbers; threshold probabilities first"
+# What zipfile and NumPy's header parser raise, by which byte is wrong.
+_DAMAGE = (
+    KeyError,
+    ValueError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    SyntaxError,
+    TokenError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +59,9 @@ def read_labels(path: Path, rig: Rig) -> Labels:
             masks = [zlib.compress(np.packbits(mask).data, 1) for mask in _read_masks(entry, rig)]
     except _WrongMasks as error:
         raise ValueError(f"{path}: {error}") from None
-    except (KeyError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (FileNotFoundError, PermissionError):
+        raise
+    except _DAMAGE as error:
         raise ValueError(f"{path} is not a whole .npz file with `masks` and `times`: {error}") from error
 
     if times.shape != (len(masks),) or times.dtype.kind not in "iuf" or not np.isfinite(times).all():
