@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import soundfile
 from PIL import Image
+from scipy.signal import resample_poly
 from synthetic import peak, recording
 
 import usseg
@@ -115,6 +116,58 @@ def test_an_unusable_recording_gets_one_line_and_no_output(capsys, folder, sampl
     soundfile.write("bad.wav", samples, rate, "FLOAT")
     assert message in refusal(capsys, folder, "bad.wav")
     assert message in refusal(capsys, folder, "scene.wav", "--reference", "bad.wav")
+
+
+@pytest.mark.parametrize(
+    "clicks", [[], [3000], list(range(500, 12_000, 2400))], ids=["noise", "a clap", "a click at each ping"]
+)
+def test_audio_upsampled_from_48_khz_has_no_carrier(capsys, folder, clicks):
+    audio = 1e-3 * np.random.default_rng(0).standard_normal((12_000, 16))
+    audio[clicks] = 0.9
+    soundfile.write("upsampled.wav", resample_poly(audio, 4, 1), 192_000, "PCM_24")
+    assert "62000 Hz carrier" in refusal(capsys, folder, "upsampled.wav")
+    assert "62000 Hz carrier" in refusal(capsys, folder, "scene.wav", "--reference", "upsampled.wav")
+
+
+@pytest.mark.parametrize("audible", ["a steady whine", "a clap on the first ping"])
+def test_a_faint_carrier_under_loud_sound_is_still_one(audible):
+    seconds = np.arange(len(SCENE))[:, None] / 192_000
+    whine, clap = np.tanh(seconds / 1e-3) ** 2, np.exp(-(((seconds - 0.0103) / 1e-4) ** 2))
+    envelope = whine if audible == "a steady whine" else clap
+    np.save("faint.npy", 1e-3 * SCENE + 0.5 * envelope * np.sin(2 * np.pi * 9000 * seconds))
+    np.testing.assert_allclose(images("faint.npy")[1], EMISSIONS, atol=1e-5)
+
+
+def test_missing_samples_are_reported_and_the_next_image_is_in_step(capsys):
+    whole = images("scene.wav")[0]
+    soundfile.write("gap.wav", np.delete(SCENE, np.s_[12_000:13_000], axis=0), 192_000, "PCM_24")
+    maps, times = images("gap.wav")
+    assert "lost in 1 place, the first just before 0.105 s" in capsys.readouterr().err
+    np.testing.assert_allclose(times[2:], EMISSIONS[2:] - 1000 / 192_000, atol=5e-6)
+    np.testing.assert_allclose(maps[2:], whole[2:], atol=1e-3)
+
+
+def test_more_seconds_than_there_are_reads_them_all():
+    assert len(images("scene.wav", "--seconds", "1e308")[1]) == 4
+
+
+def test_a_damaged_npy_header_gets_one_line(capsys, folder):
+    np.save("bad.npy", SCENE)
+    (folder / "bad.npy").write_bytes((folder / "bad.npy").read_bytes().replace(b"16)", b"16 ", 1))
+    assert "not a whole .npy" in refusal(capsys, folder, "bad.npy")
+
+
+def test_an_output_that_cannot_be_written_is_named(capsys, folder):
+    line = refusal(capsys, folder, "scene.wav", "--out", "scene.wav/out.npz")
+    assert line.endswith("scene.wav/out.npz: Not a directory; choose another output")
+    (folder / "plot.png").mkdir()
+    assert main(["doctor", "scene.wav", "--plot", "plot.png"]) == 2
+    assert f"{folder.resolve() / 'plot.png'}: Is a directory; choose" in capsys.readouterr().err
+
+
+def test_an_output_replaces_a_link_that_leads_nowhere(folder):
+    (folder / "out.npz").symlink_to("out.npz")
+    assert len(images("scene.wav")[1]) == 4
 
 
 def test_wrong_paths_get_one_line_and_nothing_is_replaced(capsys, folder):

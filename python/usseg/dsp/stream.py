@@ -11,6 +11,7 @@ from usseg import _core
 from usseg.definition import ping_timing
 from usseg.dsp.channels import ChannelWatch
 from usseg.dsp.filtering import core_filter
+from usseg.dsp.leakage import LeakageWatch
 from usseg.dsp.pings import block_start, warn_of_damage
 from usseg.io.source import Source
 from usseg.rig import Rig, rig_or_default
@@ -93,10 +94,12 @@ class PingStream:
 
 def read_pings(source: Source) -> Iterator[Ping]:
     """Every ping of a source. At its end, warns of damage, and raises `ValueError` if there was none."""
-    stream = PingStream(source.rig)
+    stream, leakage = PingStream(source.rig), LeakageWatch(source.rig)
 
     def batches() -> Iterator[list[Ping]]:
-        yield from map(stream.push, source.chunks())
+        for chunk in source.chunks():
+            leakage.take(chunk)
+            yield stream.push(chunk)
         yield stream.finish()
 
     count = gaps = 0
@@ -105,9 +108,15 @@ def read_pings(source: Source) -> Iterator[Ping]:
         for ping in batch:
             count, gaps = count + 1, gaps + ping.after_gap
             first_gap = first_gap or ping.time * ping.after_gap
+            leakage.judge(ping.time, ping.block, ping.rig)
             yield ping
     if not count:
         raise ValueError(f"{source.name} has no usable ping: {_why_none(source, stream)}")
+    if not leakage.found_carrier:
+        raise ValueError(
+            f"{source.name} has no {source.rig.carrier:g} Hz carrier, only traces of louder sounds; "
+            "check that nothing resampled it from a lower rate, and that --rig describes the emitter"
+        )
     warn_of_damage(source.name, stream.dropped, gaps, first_gap)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ def open_npy(path: Path, rig: Rig) -> Source:
     def mapped() -> AbstractContextManager[np.ndarray]:
         try:
             return nullcontext(np.lib.format.open_memmap(path, "r"))
-        except (ValueError, EOFError) as error:
+        except (ValueError, EOFError, SyntaxError, TokenError) as error:
             raise ValueError(
                 f"{path} is not a whole .npy array of numbers ({error}); save it again"
             ) from error

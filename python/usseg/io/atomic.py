@@ -23,21 +23,33 @@ def atomic_output(path: Path, *, inputs: Iterable[Path | None] = ()) -> Iterator
     A file replaces an older one, but never one of `inputs`. A folder replaces only an empty folder.
     """
     check_not_input(path, inputs)
-    path = path.resolve()
+    path = Path(os.path.realpath(path))
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise ValueError(f"{path} is a device or a pipe; name an ordinary file")
     if path.is_dir() and any(path.iterdir()):
         raise ValueError(f"{path} is a folder that already holds files; choose a new one")
-    try:
+    with _blaming(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(
+        folder = tempfile.TemporaryDirectory(
             ".partial", f".{path.name}.", path.parent, ignore_cleanup_errors=True
-        ) as scratch:
+        )
+    with folder as scratch:
+        # Any other error here may be an input's.
+        with _blaming(path, only=_NO_ROOM):
             yield Path(scratch, path.name)
+        with _blaming(path):
             os.replace(Path(scratch, path.name), path)
+
+
+@contextmanager
+def _blaming(path: Path, only: tuple[int, ...] = ()) -> Iterator[None]:
+    """Make an `OSError` name the output and the cure, not the scratch folder."""
+    try:
+        yield
     except OSError as error:
-        if error.errno not in _NO_ROOM:
+        if error.errno is None or (only and error.errno not in only):
             raise
-        raise OSError(
-            error.errno, f"{os.strerror(error.errno)}; make room, and run this again", str(path)
-        ) from error
+        # mkdir says "File exists" of a file where a folder should be.
+        number = errno.ENOTDIR if error.errno == errno.EEXIST else error.errno
+        cure = "make room, and run this again" if number in _NO_ROOM else "choose another output"
+        raise OSError(number, f"{os.strerror(number)}; {cure}", str(path)) from error

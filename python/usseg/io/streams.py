@@ -1,6 +1,7 @@
 """Sources made from other sources: cut short, paced, regrouped, or read ahead by a thread."""
 
 import dataclasses
+import sys
 import threading
 import time
 from collections import deque
@@ -15,7 +16,7 @@ _PACE_SECONDS = 0.005
 
 def first_seconds(source: Source, seconds: float) -> Source:
     """The start of a source."""
-    wanted = max(1, round(seconds * source.rig.sample_rate))
+    wanted = max(1, round(min(seconds * source.rig.sample_rate, sys.maxsize)))
 
     def chunks() -> Iterator[np.ndarray]:
         left = wanted
