@@ -236,7 +236,9 @@ PYBIND11_MODULE(_core, module) {
   module.doc() = "SIMD signal processing. Use it through usseg.dsp.";
   module.def("instruction_sets", &usseg::instruction_sets);
   module.def("use_instruction_set", &usseg::use_instruction_set, "name"_a);
-  module.def("instruction_set", [] { return usseg::kernels().name; });
+  module.def(
+      "instruction_set", [] { return usseg::kernels().name; },
+      "The name of the instruction set that the core is using.");
   usseg::bind_bandpass(module);
   usseg::bind_ping_finder(module);
   usseg::bind_beamformer(module);

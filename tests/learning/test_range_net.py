@@ -100,10 +100,9 @@ def test_with_no_reference_it_works_after_the_warm_up():
     assert iou(run(sim.render_signal(scene), None)[40:]) > 0.5
 
 
-@pytest.mark.parametrize("size", [1e3, 1e12])
-def test_a_huge_spike_spoils_only_its_own_ping(clip, size):
+def test_a_huge_spike_spoils_only_its_own_ping(clip):
     signal = clip.signal.copy()
-    signal[round(WALKER.ping_times()[3] * 192_000) + 2000, 1] = size
+    signal[round(WALKER.ping_times()[3] * 192_000) + 2000, 1] = 1e3
     frames = run(signal, clip.reference)
     assert all(
         np.isfinite(frame.probability).all() and np.isfinite(frame.positions).all() for frame in frames

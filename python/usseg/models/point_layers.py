@@ -31,7 +31,7 @@ def describe_points(inputs: Tensor, places: Tensor) -> Points:
     offsets = xyz - places
     apart = torch.cat([offsets, reach - places.square().sum(dim=1, keepdim=True).sqrt()], dim=1)
     # Roughly what the echo would be without spreading and absorption.
-    strength = level + 2 * reach.log() + 0.5 * reach
+    strength = level.add(reach.log(), alpha=2).add_(reach, alpha=0.5)
     focus = (
         0.5 * strength - 4 * (age + offsets[:, ::2].square().sum(dim=1, keepdim=True)) + 50 * filled
     ).softmax(2)
@@ -39,8 +39,7 @@ def describe_points(inputs: Tensor, places: Tensor) -> Points:
     x, y, z = places.split(1, dim=1)
     shared = [2 * x / z.clamp(min=0.3), 2 * y, z - 2, 2 * (-5 * context[:, :, HISTORY]).exp()]
     features = [
-        2 * (1.5 * apart).tanh(),
-        (6 * apart).tanh(),
+        *squashed(apart),
         torch.cat([strength - usual + 3, level.clamp(max=12) - 6, changes + 2], dim=1) / 3,
         purity + 0.7,
         3 * (-4 * age).exp() - 1.5,
@@ -48,6 +47,11 @@ def describe_points(inputs: Tensor, places: Tensor) -> Points:
         torch.cat(shared, dim=1).expand(-1, -1, inputs.shape[2]),
     ]
     return Points(torch.cat(features, dim=1).mT.contiguous(), offsets, age, filled[:, 0])
+
+
+def squashed(metres: Tensor) -> list[Tensor]:
+    """Bounded copies of distances, at the scale of a body and of a limb."""
+    return [2 * (1.5 * metres).tanh(), (6 * metres).tanh()]
 
 
 class Summary(nn.Module):
@@ -62,7 +66,7 @@ class Summary(nn.Module):
         )
 
     def forward(self, points: Tensor, filled: Tensor, earlier: Tensor | float = 0.0) -> Tensor:
-        weights = (self.weigh(points).mT + 50 * filled[:, None]).softmax(dim=2)
+        weights = self.weigh(points).mT.add(filled[:, None], alpha=50).softmax(dim=2)
         summary = earlier + self.join((weights @ points).flatten(1))
         return summary + self.refine(summary)
 

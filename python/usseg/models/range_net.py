@@ -1,19 +1,20 @@
 """RangeNet: judges, locates and outlines each cluster of recent reflectors. See docs/range-net.md."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from usseg.data.candidates import CANDIDATES
 from usseg.data.points import CAMERA, EDGES, FIELDS, PLACES
 from usseg.models.augment import augmented
 from usseg.models.base import Lesson, MaskModel, Prediction, Terms
 from usseg.models.matching import match_people
 from usseg.models.parts import convolutions
-from usseg.models.point_layers import FEATURES, Summary, describe_points, splat
+from usseg.models.point_layers import FEATURES, Summary, describe_points, splat, squashed
 from usseg.models.windows import NOBODY, to_image, window_places
 
 GRID = (20, 16)
@@ -23,6 +24,8 @@ CLOSEST = 0.4
 """Metres over the floor between two people's centres."""
 JUDGED_SHARE = 0.3
 """Of the later candidates that are nobody, how many a training step looks at."""
+
+Array = TypeVar("Array", Tensor, np.ndarray)
 
 
 class Judgement(NamedTuple):
@@ -40,10 +43,12 @@ class Judgement(NamedTuple):
     offsets: Tensor
     """(n, 3, points): from `centre`, with the person's travel since each point's ping taken out."""
     filled: Tensor
+    edges: Tensor
+    """(n, 2): the x/z and y/z of the image's edges."""
 
     def select(self, chosen: Tensor) -> "Judgement":
-        """Only these candidates."""
-        return Judgement(*(part[chosen] for part in self))
+        """Only the candidates with these indices."""
+        return Judgement(*(part.index_select(0, chosen) for part in self))
 
 
 class RangeNet(MaskModel):
@@ -73,6 +78,7 @@ class RangeNet(MaskModel):
         self.up = nn.ModuleList(convolutions(width, width, 1) for width in (coarse, coarse, fine))
         self.narrow = nn.Conv2d(coarse, fine, 1)
         self.mask = _head(nn.Conv2d(fine, SUBPIXELS**2, 1), -2.0)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def hidden_weights(self) -> list[nn.Parameter]:
         return [
@@ -86,17 +92,18 @@ class RangeNet(MaskModel):
         seen = describe_points(inputs, places)
         points = self.each_point(seen.features)
         summary = self.first_look(points, seen.filled)
-        shift, velocity = self.travel(summary).float()[..., None].split(3, dim=1)
-        offsets = seen.offsets - 0.3 * shift + velocity * seen.ages.clamp(max=0.6)
-        placed = torch.cat([2 * (1.5 * offsets).tanh(), (6 * offsets).tanh(), (8 * offsets).cos()], dim=1)
-        points = self.again(points + self.placed(placed.mT) + self.to_points(summary)[:, None])
+        shift, velocity = self.travel(summary).float()[..., None].chunk(2, dim=1)
+        offsets = seen.offsets.sub(shift, alpha=0.3).addcmul_(velocity, seen.ages.clamp(max=0.6))
+        placed = self.placed(torch.cat([*squashed(offsets), (8 * offsets).cos()], dim=1).mT)
+        points = self.again(placed.add_(points).add_(self.to_points(summary)[:, None]))
         summary = self.norm(self.second_look(points, seen.filled, summary))
-        verdict, centre = self.verdict(summary).float(), places + 0.3 * shift[..., 0]
+        verdict, centre = self.verdict(summary).float(), places.add(shift[..., 0], alpha=0.3)
+        position = centre.add(verdict[:, 1:], alpha=0.1)
         return Judgement(
-            verdict[:, 0], centre + 0.1 * verdict[:, 1:], centre, summary, points, offsets, seen.filled
+            verdict[:, 0], position, centre, summary, points, offsets, seen.filled, inputs[:, -1, EDGES]
         )
 
-    def draw(self, judged: Judgement, edges: Tensor, image_size: Sequence[int]) -> Tensor:
+    def draw(self, judged: Judgement, image_size: Sequence[int]) -> Tensor:
         """Each candidate's logits, (n, rows, columns)."""
         marks = self.marks(judged.points)
         fine = splat(marks.float(), window_places(judged.offsets, judged.centre), judged.filled, GRID)
@@ -106,7 +113,7 @@ class RangeNet(MaskModel):
         x = self.up[1](functional.interpolate(x, scale_factor=2) + middle)
         x = self.up[2](functional.interpolate(self.narrow(x), scale_factor=2) + fine)
         window = functional.pixel_shuffle(self.mask(x), SUBPIXELS)[:, 0]
-        return to_image(window, judged.centre.detach(), edges, image_size)
+        return to_image(window, judged.centre.detach(), judged.edges, image_size)
 
     def forward(self, inputs: Tensor, image_size: Sequence[int] | None = None) -> Tensor:
         """Logits, (batch, 1, rows, columns) at `image_size`, which by default is 60×90."""
@@ -116,7 +123,7 @@ class RangeNet(MaskModel):
         # Spare candidates run too, so that every shape is fixed, as ONNX needs.
         repeated = inputs[:, None].expand(-1, used.shape[1], -1, -1).flatten(0, 1)
         judged = self.judge(repeated, places.flatten(0, 1))
-        logits = self.draw(judged, repeated[:, -1, EDGES], image_size or TRAINING_IMAGE) - self.cut
+        logits = self.draw(judged, image_size or TRAINING_IMAGE) - self.cut
         shown = used.flatten() & (judged.presence > 0)
         return (
             torch.where(shown[:, None, None], logits, NOBODY).unflatten(0, used.shape).amax(1, keepdim=True)
@@ -125,21 +132,21 @@ class RangeNet(MaskModel):
     @torch.inference_mode()
     def predict(self, inputs: np.ndarray, image_size: Sequence[int]) -> Prediction:
         """Masks and positions for a batch of the front end's inputs, in float32."""
-        batch = torch.from_numpy(inputs.astype(np.float32)).to(self.cut.device)
-        places, used = _candidates(batch)
-        owners = used.nonzero()[:, 0]
-        judged = self.judge(batch[owners], places[used])
-        surest = judged.presence.argsort(descending=True, stable=True)[: int((judged.presence > 0).sum())]
+        # The bookkeeping is in NumPy, whose small steps cost a fraction of PyTorch's.
+        inputs, device = inputs.astype(np.float32), self.cut.device
+        places, used = _candidates(inputs)
+        owners = used.nonzero()[0]
+        judged = self.judge(*(torch.from_numpy(part).to(device) for part in (inputs[owners], places[used])))
+        presence = judged.presence.cpu().numpy()
+        surest = np.argsort(-presence, kind="stable")[: np.count_nonzero(presence > 0)]
         logits = np.full((len(inputs), *image_size), NOBODY, np.float32)
         people: list[list[np.ndarray]] = [[] for _ in inputs]
         if len(surest):
-            judged, owners = judged.select(surest), owners[surest]
-            drawn = self.draw(judged, batch[owners, -1, EDGES], image_size) - self.cut
-            for owner, image, position in zip(
-                owners.tolist(), drawn.cpu().numpy(), judged.position.cpu().numpy(), strict=True
-            ):
+            judged, owners = judged.select(torch.from_numpy(surest).to(device)), owners[surest]
+            drawn = self.draw(judged, image_size).sub_(self.cut).cpu().numpy()
+            positions = judged.position.cpu().numpy() + inputs[owners, -1, CAMERA]
+            for owner, image, position in zip(owners, drawn, positions, strict=True):
                 np.maximum(logits[owner], image, out=logits[owner])
-                position = position + inputs[owner, -1, CAMERA]
                 if image.max() > 0 and all(np.hypot(*(position - p)[::2]) >= CLOSEST for p in people[owner]):
                     people[owner].append(position)
         return Prediction(torch.from_numpy(logits), [np.array(p, np.float32).reshape(-1, 3) for p in people])
@@ -159,10 +166,9 @@ class RangeNet(MaskModel):
         )
 
         # The first is always drawn, so that every weight has a gradient in every process.
-        drawn = real.clone()
-        drawn[0] = True
+        drawn = real.index_fill(0, owners.new_zeros(1), True).nonzero()[:, 0]
         judged, owners, real, wanted = judged.select(drawn), owners[drawn], real[drawn], wanted[drawn]
-        windows = torch.where(real[:, None, None], self.draw(judged, edges[owners], TRAINING_IMAGE), NOBODY)
+        windows = torch.where(real[:, None, None], self.draw(judged, TRAINING_IMAGE), NOBODY)
         masks = masks[:, 0]
         logits = torch.full_like(masks, 2 * NOBODY).scatter_reduce(
             0, owners[:, None, None].expand_as(windows), windows, "amax"
@@ -182,10 +188,10 @@ class RangeNet(MaskModel):
         return {"loss": torch.stack(list(terms.values())).sum()} | terms
 
 
-def _candidates(inputs: Tensor) -> tuple[Tensor, Tensor]:
+def _candidates(inputs: Array) -> tuple[Array, Array]:
     """Their (batch, candidates, 3) places, and which of those are in use."""
-    places = inputs[:, -1, PLACES].unflatten(1, (-1, 3))
-    return places, (places != 0).any(dim=2)
+    places = inputs[:, -1, PLACES].reshape(-1, CANDIDATES, 3)
+    return places, places[..., 2] != 0
 
 
 def _head(layer: nn.Linear | nn.Conv2d, start: float = 0.0) -> nn.Module:
