@@ -6,12 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-
-import soundfile
-
-from usseg import simulate as sim
 
 SMALL = 100
 GROWING = {
@@ -42,17 +38,21 @@ def measure(command: str, folder: Path) -> str:
     return f"{time.perf_counter() - start:.2f} s, {usage.ru_maxrss / 1024:.0f} MB"
 
 
-def main(root: Path) -> None:
-    scene = sim.Scene((sim.Actor(motion="walking"),), pings=SMALL)
-    sim.write_recording(replace(scene.emptied(), pings=10), root / "empty.wav")
-    sim.write_recording(scene, root / "walk.wav")
-    sizes = (SMALL, 10 * SMALL)
+def write_recordings(root: Path, sizes: tuple[int, ...]) -> None:
+    from usseg import simulate as sim
+
     for pings in sizes:
+        scene = sim.Scene((sim.Actor(motion="walking"),), pings=pings)
         (root / str(pings)).mkdir()
-        with soundfile.SoundFile(root / f"{pings}/walk.wav", "w", 192_000, 16, "PCM_24") as file:
-            for _ in range(pings // SMALL):
-                for chunk in soundfile.blocks(root / "walk.wav", 9600, frames=SMALL * 9600):
-                    file.write(chunk)
+        sim.write_recording(scene, root / f"{pings}/walk.wav")
+    sim.write_recording(scene.emptied(pings=10), root / "empty.wav")
+
+
+def main(root: Path) -> None:
+    sizes = (SMALL, 10 * SMALL)
+    # Apart, since a child's peak memory starts at its parent's.
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(write_recordings, root, sizes).result()
     print(f"| Command | {sizes[0]} pings | {sizes[1]:,} pings |\n|---|---|---|")
     for name, command in GROWING.items():
         cells = (measure(command.format(pings=pings), root / str(pings)) for pings in sizes)

@@ -62,7 +62,8 @@ def _watched(source: Source, take: Take) -> Iterator[np.ndarray]:
     rate = source.rig.sample_rate
     position, was_lost = 0, False
     for chunk in float_chunks(source, round(CHUNK_SECONDS * rate)):
-        lost = np.isnan(chunk).all(axis=1)
+        lost = np.isnan(chunk[:, 0])
+        lost[lost] = np.isnan(chunk[lost]).all(axis=1)
         for start in runs(lost)[int(was_lost and lost[0]) :, 0]:
             take.overruns += 1
             warnings.warn(f"overrun at {(position + start) / rate:.2f} s: samples were lost", stacklevel=2)

@@ -37,8 +37,9 @@ def filter_chunks(chunks: Iterable[np.ndarray], taps: np.ndarray) -> Iterator[np
 
     def filtered(padded: np.ndarray) -> np.ndarray:
         finite = np.isfinite(padded)
-        output = signal.oaconvolve(np.where(finite, padded, 0), kernel, "valid", axes=0)
-        return np.where(finite[half:-half], output, np.nan)
+        if finite.all():
+            return signal.fftconvolve(padded, kernel, "valid", axes=0)
+        return np.where(finite[half:-half], filtered(np.where(finite, padded, 0)), np.nan)
 
     def continued(samples: np.ndarray, before: int, after: int) -> np.ndarray:
         # Zeros would cut a sound off with a click, and clicks reach the band.

@@ -62,11 +62,13 @@ class Survey:
     def _read(self, source: Source) -> None:
         stream = None
         for segment in float_chunks(source, SEGMENT_PINGS * self.rig.block_length):
-            finite = np.isfinite(segment)
+            # NumPy reduces several times faster with each channel's samples side by side.
+            samples = np.array(segment, order="F")
+            finite = np.isfinite(samples)
             # A channel with no number in it is dead, and must not hide the pings on the others.
             broken = ~finite.any(axis=0) & finite.any()
+            samples[~finite] = 0
             segment[:, broken], finite[:, broken] = 0, True
-            samples = np.where(finite, segment, 0)
             self._note_levels(samples, finite.all(axis=1))
             if len(self.blocks) < KEPT_PINGS:
                 self._note_spectra(samples)

@@ -78,7 +78,6 @@ class RangeNet(MaskModel):
         self.up = nn.ModuleList(convolutions(width, width, 1) for width in (coarse, coarse, fine))
         self.narrow = nn.Conv2d(coarse, fine, 1)
         self.mask = _head(nn.Conv2d(fine, SUBPIXELS**2, 1), -2.0)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def hidden_weights(self) -> list[nn.Parameter]:
         return [

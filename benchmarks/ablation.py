@@ -1,0 +1,69 @@
+"""Trains range-net without each of its ingredients in turn, for docs/range-net.md."""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+
+import usseg
+from usseg.data.points import FIELDS
+from usseg.learn import TrainConfig, evaluate, train
+from usseg.models import RangeNet, build_model
+
+AGE, FILLED = FIELDS.index("age"), FIELDS.index("filled")
+
+
+def seeing(change: Callable[[torch.Tensor], object]) -> RangeNet:
+    """A network whose points pass through `change`. Its candidates still come from the whole input."""
+    network = build_model("range-net")
+    judge = network.judge
+
+    def changed(inputs, places):
+        inputs = inputs.clone()
+        change(inputs)
+        return judge(inputs, places)
+
+    network.judge = changed
+    return network
+
+
+def blind_to(*fields: str) -> RangeNet:
+    return seeing(lambda inputs: inputs.index_fill_(1, torch.tensor([*map(FIELDS.index, fields)]), 0))
+
+
+def with_adam_alone() -> RangeNet:
+    network = build_model("range-net")
+    network.hidden_weights = list
+    return network
+
+
+VARIANTS = {
+    "range-net": lambda: build_model("range-net"),
+    "The newest ping only": lambda: seeing(lambda inputs: inputs[:, FILLED].mul_(inputs[:, AGE] == 0)),
+    "No motion cues": lambda: blind_to("step", "motion"),
+    "No level, purity or clutter": lambda: blind_to("level", "purity", "clutter"),
+    "Adam in place of Muon": with_adam_alone,
+    "CLPU-Net, on the heat map": lambda: build_model("clpu-net"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("training", type=Path)
+    parser.add_argument("validation", type=Path)
+    args = parser.parse_args()
+    torch.set_num_threads(1)
+    for name, make in VARIANTS.items():
+        network = make()
+        training, validation = (
+            usseg.Dataset(folder, front_end=network.front_end) for folder in (args.training, args.validation)
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            model = train(network, training, Path(folder) / "model", TrainConfig(1000))
+        print(f"| {name} | {evaluate(model, validation)['iou']:.3f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
