@@ -15,7 +15,7 @@ PAN, TILT = 0.15, 0.1
 MOST_DROPPED = 0.2
 STILL_SHARE, CHEST_REACH = 0.12, 0.35
 """How often the first person keeps still but for what lies within so many metres of their centre."""
-CALMEST = 3.0
+CALMEST = 2.0
 """The most by which that part's motion is then lessened, as a logarithm."""
 
 

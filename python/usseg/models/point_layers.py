@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from usseg.data.points import HISTORY
 
-FEATURES = 20
+FEATURES = 22
 
 
 class Points(NamedTuple):
@@ -32,16 +32,26 @@ def describe_points(inputs: Tensor, places: Tensor) -> Points:
     apart = torch.cat([offsets, reach - places.square().sum(dim=1, keepdim=True).sqrt()], dim=1)
     # Roughly what the echo would be without spreading and absorption.
     strength = level.add(reach.log(), alpha=2).add_(reach, alpha=0.5)
-    focus = (
-        0.5 * strength - 4 * (age + offsets[:, ::2].square().sum(dim=1, keepdim=True)) + 50 * filled
-    ).softmax(2)
+    floor_squares = offsets[:, ::2].square().sum(dim=1, keepdim=True)
+    nearness = (50 * (filled - 1)).sub_(floor_squares, alpha=4)
+    focus = nearness.add(strength, alpha=0.5).sub_(age, alpha=4).softmax(2)
     usual = (focus * strength).sum(dim=2, keepdim=True)
+    # Motion over what noise and uneven air give a still echo. Without it, furniture is learned by its shape.
+    _, motion, clutter = changes.chunk(3, dim=1)
+    stir = (motion - (4 * (-level).exp() + 0.02 * clutter.exp() + 0.003).log()).clamp(-2, 4)
     x, y, z = places.split(1, dim=1)
-    shared = [2 * x / z.clamp(min=0.3), 2 * y, z - 2, 2 * (-5 * context[:, :, HISTORY]).exp()]
+    shared = [
+        2 * x / z.clamp(min=0.3),
+        2 * y,
+        z - 2,
+        2 * (-5 * context[:, :, HISTORY]).exp(),
+        (stir + nearness).amax(dim=2, keepdim=True).clamp(min=-1) - 2,
+    ]
     features = [
         *squashed(apart),
         torch.cat([strength - usual + 3, level.clamp(max=12) - 6, changes + 2], dim=1) / 3,
         purity + 0.7,
+        stir / 2,
         3 * (-4 * age).exp() - 1.5,
         2 * (-100 * age).exp(),
         torch.cat(shared, dim=1).expand(-1, -1, inputs.shape[2]),
