@@ -190,4 +190,4 @@ def test_the_simulator_imports_no_imaging_code():
     imported = {
         name for path in sources for name in re.findall(r"(?:from|import) usseg\.?(\w*)", path.read_text())
     }
-    assert imported == {"simulate", "io", "rig", "tables"}
+    assert imported == {"simulate", "io", "rig", "tables", "workers"}
