@@ -4,12 +4,16 @@ from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from usseg import Rig, Segmenter
 from usseg import simulate as sim
+from usseg.data.points import PointFrontEnd
+from usseg.dsp import PingStream
 from usseg.learn import count_pixels, summarise
+from usseg.models import load_model
 
 CHAIR = sim.Furniture("chair", (-0.9, 2.2))
 WALKER = sim.Scene(
@@ -109,3 +113,11 @@ def test_a_huge_spike_spoils_only_its_own_ping(clip):
     )
     later = [frame for frame in frames if frame.time > WALKER.ping_times()[4] - 0.01]
     assert len(later) == 12 and iou(later) > iou(run(clip.signal, clip.reference)[4:]) - 0.05
+
+
+def test_numpy_and_pytorch_geometry_agree(clip):
+    front_end, network = PointFrontEnd(Rig(), clip.reference), load_model().network
+    inputs = np.stack([front_end.view(ping).inputs for ping in PingStream().push(clip.signal)])
+    in_pytorch = network(torch.from_numpy(inputs).float(), (120, 180))[:, 0].sigmoid().detach()
+    assert in_pytorch.max() > 0.9
+    np.testing.assert_allclose(network.predict(inputs, (120, 180)).probabilities, in_pytorch, atol=1e-4)

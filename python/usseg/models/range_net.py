@@ -14,7 +14,7 @@ from usseg.models.augment import augmented
 from usseg.models.base import Lesson, MaskModel, Prediction, Terms
 from usseg.models.matching import match_people
 from usseg.models.parts import convolutions
-from usseg.models.point_layers import FEATURES, Summary, describe_points, splat, squashed
+from usseg.models.point_layers import FEATURES, Summary, describe_offsets, describe_points, splat
 from usseg.models.windows import NOBODY, to_image, window_places
 
 GRID = (20, 16)
@@ -93,7 +93,7 @@ class RangeNet(MaskModel):
         summary = self.first_look(points, seen.filled)
         shift, velocity = self.travel(summary).float()[..., None].chunk(2, dim=1)
         offsets = seen.offsets.sub(shift, alpha=0.3).addcmul_(velocity, seen.ages.clamp(max=0.6))
-        placed = self.placed(torch.cat([*squashed(offsets), (8 * offsets).cos()], dim=1).mT)
+        placed = self.placed(*describe_offsets(offsets))
         points = self.again(placed.add_(points).add_(self.to_points(summary)[:, None]))
         summary = self.norm(self.second_look(points, seen.filled, summary))
         verdict, centre = self.verdict(summary).float(), places.add(shift[..., 0], alpha=0.3)
