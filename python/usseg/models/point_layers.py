@@ -111,8 +111,8 @@ def splat(marks: Tensor, places: Tensor, weights: Tensor, grid: tuple[int, int])
 def _nearest_cells(xp: Any, places: Any, weights: Any, *, grid: tuple[int, int]) -> tuple[Any, ...]:
     """Each point's (candidates, points, 4) cells, and their shares."""
     rows, columns = grid
-    across = ((places[:, 0] + 1) * (columns / 2) - 0.5).clip(0, columns - 1.001)
-    down = ((places[:, 1] + 1) * (rows / 2) - 0.5).clip(0, rows - 1.001)
+    across = ((places[:, 0] + 1) * (columns / 2) - 0.5).clip(0.0, columns - 1.001)
+    down = ((places[:, 1] + 1) * (rows / 2) - 0.5).clip(0.0, rows - 1.001)
     column, row = xp.floor(across), xp.floor(down)
     right, lower = across - column, (down - row) * weights
     left, upper = 1 - right, weights - lower
