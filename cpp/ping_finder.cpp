@@ -113,8 +113,7 @@ bool PingFinder::track(Stream& stream) {
     last_->time = due;
     ++dropped_;
   } else {
-    search_from_ =
-        std::max(search_from_ + 1, nearest(last_->time + timing_.middle_lag) + spread_ + 2 * timing_.width);
+    search_from_ = std::max(search_from_ + 1, just_after(*last_));
     stage_ = Stage::kRecovering;
   }
   return true;
@@ -171,11 +170,18 @@ bool PingFinder::search(Stream& stream) {
     burst.reset();
   if (burst && last_ && burst->time < last_->time + timing_.width) burst.reset();
 
+  const bool is_new = burst && !(last_ && is_same_level(burst->level, last_->level));
+  const bool is_echo = is_new && is_outdone(stream, *burst);
+  if (stream.starved) return false;
+
   if (!recovering && last_blind >= 0 &&
       (!burst || from + first_blind * cell < burst->time + timing_.middle_lag)) {
     // NaN may hide the direct wave and leave only its echoes, so start again after it.
     blind_since_ = blind_since_.value_or(from);
     search_from_ = from + ((burst ? first_blind : last_blind) + 1) * cell;
+  } else if (is_echo) {
+    search_from_ = std::max(from + 1, just_after(*burst));
+    stage_ = Stage::kSearching;
   } else if (burst) {
     lock_on(*burst);
   } else {
@@ -183,6 +189,19 @@ bool PingFinder::search(Stream& stream) {
     stage_ = Stage::kSearching;
   }
   return true;
+}
+
+// A dropout can take a direct wave and leave its echoes. The next direct wave then comes out of turn.
+bool PingFinder::is_outdone(Stream& stream, Burst burst) const {
+  const Index count = nearest(timing_.period) - 2 * spread_ - 4 * timing_.width;
+  const auto next = count > 0 ? measure(stream, just_after(burst), count) : std::nullopt;
+  if (!next) return false;
+  const bool may_be_echo = next->time < burst.time + timing_.gate_end;
+  return next->level > burst.level * (may_be_echo ? 1 / std::sqrt(kRivalShare) : kSameLevel);
+}
+
+Index PingFinder::just_after(Burst burst) const {
+  return nearest(burst.time + timing_.middle_lag) + spread_ + 2 * timing_.width;
 }
 
 void PingFinder::lock_on(Burst burst) {

@@ -44,6 +44,8 @@ class PingFinder {
   bool track(Stream& stream);
   bool search(Stream& stream);
   bool confirm(Stream& stream, std::vector<FoundPing>& found);
+  bool is_outdone(Stream& stream, Burst burst) const;
+  Index just_after(Burst burst) const;
   void lock_on(Burst burst);
   std::optional<Burst> measure(Stream& stream, Index first, Index count) const;
   bool is_finite(const Stream& stream, Index first, Index count) const;

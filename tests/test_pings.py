@@ -150,3 +150,31 @@ def test_dead_and_noisy_channels_are_named_and_left_out():
     with pytest.warns(UserWarning) as caught:
         assert {ping.rig.unused_channels for ping in PingStream().push(signal)} == {(2, 9)}
     assert [str(warning.message)[:17] for warning in caught] == ["channel 2 is dead", "channel 9 is nois"]
+
+
+@pytest.mark.parametrize("zeros", [1024, 30_000])
+@pytest.mark.parametrize("after_burst", [250, 700, 1500, 3000, 5000])
+@pytest.mark.parametrize("ping", [0, 1])
+def test_echoes_whose_direct_wave_was_zeroed_are_no_ping(ping, after_burst, zeros):
+    signal = recording(RIG, EMISSIONS, [*ROOM, ((0, 0, 5.5), 0.02)])
+    start = round(EMISSIONS[ping] * 192_000)
+    signal[max(start - zeros, 0) : start + after_burst] = 0
+    kept = np.delete(EMISSIONS, np.s_[ping if zeros < 9600 else 0 : ping + 1])
+    with warnings.catch_warnings(action="ignore"):
+        assert_finds(signal, kept)
+        stream = PingStream()
+        times = [found.time for chunk in np.array_split(signal, 40) for found in stream.push(chunk)]
+    np.testing.assert_allclose(times, kept, atol=1e-5)
+
+
+def test_a_rhythm_that_is_not_the_rigs_gets_one_warning():
+    with pytest.warns(UserWarning, match="every 55.0 ms, but the rig says 50 ms") as caught:
+        assert len(PingStream().push(recording(RIG, 0.01 + 0.055 * np.arange(9), ROOM))) == 9
+    assert len(caught) == 1
+
+
+def test_a_channel_that_dies_is_left_out_from_the_next_ping():
+    signal = recording(RIG, EMISSIONS, ROOM)
+    signal[19_000:, 4] = 0
+    with pytest.warns(UserWarning, match="channel 4 is dead"):
+        assert [ping.rig.unused_channels for ping in PingStream().push(signal)] == [()] * 2 + [(4,)] * 3

@@ -10,6 +10,7 @@ import numpy as np
 from usseg.data.front_end import FRONT_ENDS
 from usseg.dsp import Ping, PingStream, read_pings
 from usseg.imaging import Reference
+from usseg.io.recordings import open_recording
 from usseg.io.source import Source
 from usseg.models import TrainedModel, load_model
 from usseg.rig import Rig, rig_or_default
@@ -40,7 +41,7 @@ class Segmenter:
 
     `model` is a shipped model's name, a model file or a `TrainedModel`. `reference` is the empty room, as a
     recording's path or a signal; ten pings are enough. Without one, `range-net` takes the recording's first
-    two seconds for the empty room.
+    two seconds for the empty room. With no `rig`, it is the paper's, at a reference file's sample rate.
     """
 
     def __init__(
@@ -51,6 +52,8 @@ class Segmenter:
         reference: Reference | None = None,
     ) -> None:
         self.rig = rig_or_default(rig)
+        if rig is None and isinstance(reference, str | os.PathLike):
+            self.rig = open_recording(reference, self.rig).rig
         self.model = model if isinstance(model, TrainedModel) else load_model(model)
         self.model.check_rig(self.rig)
         self._front_end = FRONT_ENDS[self.model.network.front_end](self.rig, reference)

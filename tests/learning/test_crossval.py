@@ -48,6 +48,8 @@ def test_tables_figures_and_resuming(command, own_folder, toy_folder, toy_datase
         with Image.open(out / f"{name}.png") as picture:
             assert np.asarray(picture).std() > 10
 
+    table = command(*start, "--models", "vae")
+    assert all(f"| {model} |" in table for model in ("mean-mask", "thresholded-heat", "vae"))
     assert "other steps" in command(*start, "--steps", 3, fails=True)
     assert "other files" in command(*start, "--out", own_folder, fails=True)
 

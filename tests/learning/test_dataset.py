@@ -67,7 +67,7 @@ def test_splits_keep_a_person_on_one_side_however_they_are_spelled(own_folder):
     dataset = Dataset(own_folder)
     assert dataset.names("person") == ["a", "b", "c"]
     assert [set(part.clip_numbers) for part in dataset.split("person", "a")] == [{3}, {0, 1, 2}]
-    assert [set(part.clip_numbers) for part in dataset.split("room", "lab")] == [{1, 3}, {0, 2}]
+    assert [set(part.clip_numbers) for part in dataset.split("room", " LAB")] == [{1, 3}, {0, 2}]
     with pytest.raises(ValueError, match="person or room"):
         dataset.split("motion", "walking")
     with pytest.raises(ValueError, match="no person 'z'"):

@@ -121,3 +121,27 @@ def test_numpy_and_pytorch_geometry_agree(clip):
     in_pytorch = network(torch.from_numpy(inputs).float(), (120, 180))[:, 0].sigmoid().detach()
     assert in_pytorch.max() > 0.9
     np.testing.assert_allclose(network.predict(inputs, (120, 180)).probabilities, in_pytorch, atol=1e-4)
+
+
+def test_lost_samples_haunt_no_later_frame():
+    empty = replace(WALKER, actors=())
+    cut = round(empty.ping_times()[5] * 192_000) + 800
+    signal = np.delete(sim.render_signal(empty), np.s_[cut : cut + 1000], axis=0)
+    frames = run(signal, sim.render_signal(empty.emptied()))
+    assert frames[6].after_gap and not any(frame.present for frame in frames[6:])
+
+
+@pytest.mark.parametrize("gain", [0.1, 0.7, 2])
+def test_the_papers_model_takes_a_reference_at_another_gain(clip, gain):
+    segmenter = Segmenter("clpu-net", reference=clip.reference)
+    frames = segmenter.process(clip.signal)
+    segmenter.reset()
+    assert iou(segmenter.process(gain * clip.signal)) == pytest.approx(iou(frames), abs=0.01)
+    segmenter.reset()
+    assert not any(frame.present for frame in segmenter.process(gain * clip.reference))
+
+
+def test_with_no_rig_the_sample_rate_is_the_reference_files(tmp_path):
+    scene = replace(WALKER, rig=Rig(sample_rate=250_000))
+    sim.write_recording(scene.emptied(), tmp_path / "empty.wav")
+    assert iou(run(sim.render_signal(scene), tmp_path / "empty.wav"), scene) > 0.55

@@ -145,3 +145,19 @@ def test_a_run_that_diverges_says_so_and_leaves_no_model(command, toy_folder, tm
     out = tmp_path / "model"
     assert "lower the" in command("train", toy_folder, "--out", out, "--learning-rate", 1e30, fails=True)
     assert not out.exists() and not checkpoint_path(out).exists()
+
+
+def test_init_lowers_the_default_rate_and_a_baseline_keeps_no_old_curve(
+    command, toy_folder, toy_model, tmp_path
+):
+    out = tmp_path / "model.safetensors"
+    command("train", toy_folder, "--init", toy_model, "--steps", 1, "--out", out)
+    assert load_model(out).training["run"]["learning_rate"] == pytest.approx(1e-3) and read_curve(out)
+    command("train", toy_folder, "--model", "mean-mask", "--hold-out", "c", "--out", out)
+    assert read_curve(out) == []
+
+
+def test_validation_on_another_rig_is_refused(command, toy_folder, own_folder, tmp_path):
+    (own_folder / "rig.toml").write_text("field_of_view = 60\nimage_size = [31, 45]")
+    options = ["--model", "u-net", "--validation", own_folder, "--out", tmp_path / "model"]
+    assert "field_of_view" in command("train", toy_folder, *options, fails=True)

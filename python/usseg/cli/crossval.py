@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     trials = plan_trials(
         args.folder,
         folds,
-        args.models or list(MODELS),
+        _models(args.models or list(MODELS), folds),
         chosen_training(args),
         by=args.by,
         size=args.size or "small",
@@ -54,3 +54,10 @@ def run(args: argparse.Namespace) -> None:
     except Timeout as error:
         raise ValueError(f"another cross-validation is running in {args.out}; wait for it to end") from error
     print(f"{table}\n\nwrote tables and figures to {args.out}")
+
+
+def _models(asked: list[str], folds: Path) -> list[str]:
+    """Those asked for, and those that an earlier run finished, whose rows the new table must not lose."""
+    earlier = [fold for fold in folds.glob("*") if fold.is_dir()]
+    finished = [name for name in MODELS if earlier and all((f / f"{name}.result").exists() for f in earlier)]
+    return [name for name in finished if name not in asked] + asked

@@ -22,6 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.seed < 0:
+        raise ValueError(f"--seed must be 0 or more, not {args.seed}")
     chosen, paper = chosen_model(args), load_model("clpu-net")
     clip = demo_clip(args.seed, chosen.rig)
     frames = {}

@@ -6,7 +6,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from usseg.cli.model_options import add_model, chosen_model
+from usseg.cli.model_options import add_model, chosen_model, warn_of_no_reference
 from usseg.cli.options import add_recording, add_reference, add_rig, chosen_reference, chosen_source
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def run(args: argparse.Namespace) -> None:
         from usseg.hardware.window import Window
 
         window = Window(source.rig.image_size)
+    warn_of_no_reference(args)
     try:
         for frames in live.steps():
             for frame in frames:

@@ -4,7 +4,7 @@ import argparse
 
 from tqdm import tqdm
 
-from usseg.cli.model_options import add_model, chosen_model
+from usseg.cli.model_options import add_model, chosen_model, warn_of_no_reference
 from usseg.cli.options import (
     add_frames_out,
     add_recording,
@@ -39,4 +39,5 @@ def run(args: argparse.Namespace) -> None:
         frame_rate=1 / source.rig.ping_interval,
         inputs=(args.recording, args.reference, args.rig, model_path(args.model)),
     )
+    warn_of_no_reference(args)
     print(f"wrote {count:,} masks to {args.out}")

@@ -72,6 +72,7 @@ def _first_network(args: argparse.Namespace) -> MaskModel:
     if args.model not in (None, name):
         raise ValueError(f"--init {args.init} is a {name}, not a {args.model}; leave out --model")
     network = build_model(name, **start.settings | settings)
+    network.learning_rate = start.learning_rate
     try:
         network.load_state_dict(start.state_dict())
     except RuntimeError as error:

@@ -19,7 +19,12 @@ def add_training(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="default: %(default)s",
     )
-    add("--learning-rate", type=float, metavar="RATE", help="the peak rate (default: the model's own)")
+    add(
+        "--learning-rate",
+        type=float,
+        metavar="RATE",
+        help="the peak rate (default: the model's own; a sixth of that with --init)",
+    )
     add("--seed", type=int, default=TrainConfig.seed, metavar="N", help="default: %(default)s")
     add("--float32", action="store_true", help="train without mixed precision")
 

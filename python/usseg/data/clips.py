@@ -30,6 +30,11 @@ class Clip:
         return [name for name in (text.split("+") if label == "person" else [text]) if name]
 
 
+def name_key(name: str) -> str:
+    """The same for every spelling of one name."""
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+
+
 def read_rig(folder: Path) -> Rig:
     """The folder's rig, which is the paper's unless it holds a `rig.toml`."""
     return Rig.load(folder / "rig.toml") if (folder / "rig.toml").exists() else PAPER_RIG
@@ -45,7 +50,7 @@ def read_clips(folder: Path) -> list[Clip]:
     def spelling(label: str, name: str) -> str:
         # "Ana" and "ana" must not end up on both sides of a split.
         name = " ".join(name.replace("\0", "").split())
-        return spellings.setdefault((label, unicodedata.normalize("NFKC", name).casefold()), name)
+        return spellings.setdefault((label, name_key(name)), name)
 
     clips = []
     for line, row in read_table(table, ("audio", "masks")):

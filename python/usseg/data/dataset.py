@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from usseg.data.cache import open_cache
-from usseg.data.clips import read_clips, read_rig
+from usseg.data.clips import name_key, read_clips, read_rig
 from usseg.data.front_end import FRONT_ENDS
 from usseg.rig import Rig, rig_or_default
 
@@ -114,7 +114,10 @@ class Dataset:
 
     def split(self, by: str, names: str | Iterable[str]) -> tuple["Dataset", "Dataset"]:
         """(rest, held out): every clip with one of these people, or in one of these rooms, is held out."""
-        held_names, known = {names} if isinstance(names, str) else set(names), self.names(by)
+        known = self.names(by)
+        spellings = {name_key(name): name for name in known}
+        asked = [names] if isinstance(names, str) else names
+        held_names = {spellings.get(name_key(name), name) for name in asked}
         for name in held_names.difference(known):
             raise ValueError(f"{self.folder} has no {by} {name!r}; it has {', '.join(known) or 'none'}")
         held = np.array([not held_names.isdisjoint(clip.names(by)) for clip in self.clips])[self.clip_numbers]

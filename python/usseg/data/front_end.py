@@ -34,8 +34,8 @@ class HeatFrontEnd:
     def __init__(self, rig: Rig, reference: Reference | None, *, grid: tuple[int, int] | None) -> None:
         if reference is None:
             raise ValueError(
-                "this model needs a reference: record the empty room for a second or more with the same rig "
-                "and gain, and pass that recording as --reference (reference= in Python)"
+                "this model needs a reference: record the empty room for a second or more with the same rig, "
+                "and give it as --reference, as reference= in Python, or in the reference column of clips.csv"
             )
         self._grid = grid
         self._room = EmptyRoom(reference, rig)

@@ -52,6 +52,9 @@ class PointFrontEnd:
         """Take the next ping."""
         self._leave_out((self._empty.shared_rig(ping.rig) if self._empty else ping.rig).unused_channels)
         residual = self._room.cancel(range_profile(ping.block, rig=self._used))
+        if ping.after_gap and self._history:
+            # Samples may have gone from the ping before, which moves the whole room's echoes.
+            self._history.popleft()
         self._history.appendleft((ping.time, _points(residual, self._used)))
 
         inputs = np.zeros((len(FIELDS), POINTS), np.float32)

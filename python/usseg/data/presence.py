@@ -38,7 +38,8 @@ class PresenceDetector:
         """The greatest whitened power of any range cell: about 1 where there is only the room's noise."""
         rig = self._room.shared_rig(ping.rig)
         whitened = _cells(ping.block, rig)[:-1] @ self._whiteners(rig.unused_channels)
-        return float(np.einsum("csm,csm->c", whitened, whitened).max()) / whitened[0].size
+        power = float(np.einsum("csm,csm->c", whitened, whitened).max()) / whitened[0].size
+        return power / self._room.power_gain(ping)
 
     def is_present(self, ping: Ping) -> bool:
         """Whether the ping shows more than the empty room."""

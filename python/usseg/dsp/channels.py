@@ -1,6 +1,7 @@
 """Finds dead and noisy channels, so that imaging can leave them out."""
 
 import warnings
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,6 +14,23 @@ NOISY_ABOVE = 16
 # Noise this far under the direct wave harms nothing, however it compares.
 HARMLESS_NOISE = 1e-9
 PINGS_BETWEEN_CHECKS = 20
+
+
+def direct_energy(block: np.ndarray, rig: Rig) -> np.ndarray:
+    """Each channel's energy in the direct wave of one ping's band-passed (samples, channels)."""
+    start = block[: _direct_samples(rig)]
+    return np.einsum("ij,ij->j", start, start).astype(float) / rig.sample_rate
+
+
+def energy_ratio(energy: np.ndarray, earlier: np.ndarray) -> float:
+    """The median channel's change between two `direct_energy` readings."""
+    return _median((energy + 1e-300) / (earlier + 1e-300))
+
+
+@lru_cache(maxsize=16)
+def _direct_samples(rig: Rig) -> int:
+    timing = ping_timing(rig)
+    return int(timing.middle_lag + timing.shifts.max()) + 2 * timing.width
 
 
 def faulty_channels(block: np.ndarray, rig: Rig) -> tuple[list[int], list[int]]:
@@ -36,16 +54,19 @@ def faulty_channels(block: np.ndarray, rig: Rig) -> tuple[list[int], list[int]]:
 
 
 class ChannelWatch:
-    """Checks a stream's channels at its first ping and now and then, and warns once of each fault."""
+    """Checks a stream's channels at its first ping, now and then, and when one fades. Warns once of each."""
 
     def __init__(self, rig: Rig) -> None:
         self._whole = self._current = rig
         self._pings = 0
+        self._checked_energy = np.zeros(rig.channels)
         self._reported: set[int] = set()
 
     def rig_for(self, block: np.ndarray) -> Rig:
         """The rig with which to image the next ping."""
-        if self._pings % PINGS_BETWEEN_CHECKS == 0:
+        energy = direct_energy(block, self._whole)
+        if self._pings % PINGS_BETWEEN_CHECKS == 0 or (energy < DEAD_BELOW * self._checked_energy).any():
+            self._checked_energy = energy
             dead, noisy = faulty_channels(block, self._whole)
             if len(self._whole.used_channels) - len(dead + noisy) >= 2:
                 self._current = self._whole.without(dead + noisy)

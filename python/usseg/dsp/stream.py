@@ -1,6 +1,8 @@
 """Pings from raw samples that come in chunks, in constant memory."""
 
 import threading
+import warnings
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -41,6 +43,7 @@ class PingStream:
         self._buffer = np.empty((4 * self.rig.block_length, self.rig.channels), np.float32)
         self._offset = self._filled = 0
         self._channels = ChannelWatch(self.rig)
+        self._first_times: deque[float] | None = deque(maxlen=4)
         self._lock = threading.Lock()
 
     @property
@@ -89,7 +92,23 @@ class PingStream:
             pings.append(
                 Ping(emission / self.rig.sample_rate, block, after_gap, self._channels.rig_for(block))
             )
+            self._check_rhythm(pings[-1])
         return pings
+
+    def _check_rhythm(self, ping: Ping) -> None:
+        """Warn if the first steady intervals are not the rig's, as when the sample rate is wrong."""
+        if self._first_times is None:
+            return
+        self._first_times.append(ping.time)
+        intervals, expected = np.diff(self._first_times), self.rig.ping_interval
+        if len(intervals) == 3 and not ping.after_gap and np.ptp(intervals) < 0.002 * expected:
+            self._first_times = None
+            if abs(intervals[0] / expected - 1) > 0.02:
+                warnings.warn(
+                    f"pings come every {1e3 * intervals[0]:.1f} ms, but the rig says {1e3 * expected:g} ms; "
+                    "check its sample_rate and ping_interval",
+                    stacklevel=4,
+                )
 
 
 def read_pings(source: Source) -> Iterator[Ping]:

@@ -168,7 +168,7 @@ def _lost_samples(survey: Survey) -> Iterator[Finding]:
         yield _dropout("samples were lost and marked as NaN", survey.nan_runs)
     # Silence after every ping is a gated or noiseless recording, not a fault.
     elif 0 < len(survey.silences) < len(survey.times) / 2 - 1:
-        yield _dropout("every channel falls to exactly zero", survey.silences)
+        yield _dropout("every channel comes back from exactly zero", survey.silences)
 
 
 def _slips(survey: Survey, interval: float | None) -> Iterator[Finding]:

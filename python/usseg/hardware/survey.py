@@ -47,7 +47,7 @@ class Survey:
         self._spectra, self._segments = np.zeros((2, len(self.frequencies))), 0
 
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "channel .* is left out")
+            warnings.filterwarnings("ignore", "channel .* is left out|pings come every")
             self._read(source)
         if self.length < rig.gate[1]:
             raise ValueError(

@@ -17,7 +17,7 @@ from usseg.data import Batch, Dataset
 from usseg.learn.batches import StepBatches
 from usseg.learn.checkpoint import Checkpoint, Progress
 from usseg.learn.cluster import Cluster
-from usseg.learn.curves import write_curve
+from usseg.learn.curves import curve_path, write_curve
 from usseg.learn.evaluate import check_front_end, count_dataset
 from usseg.learn.fitting import fit_cut, fit_mean_mask
 from usseg.learn.metrics import summarise
@@ -92,6 +92,8 @@ def train(
     only adds to the curves. `note` is kept in the model file.
     """
     check_front_end(network, dataset)
+    if validation is not None:
+        TrainedModel(network, dataset.rig).check_rig(validation.rig)
     if out.is_dir():
         raise ValueError(f"{out} is a folder; name a file for the model, such as model.safetensors")
     run = describe_run(network, dataset, config or TrainConfig())
@@ -105,6 +107,8 @@ def train(
     if list(network.parameters()):
         trainer = _Trainer(network, occupied, out, run, cluster)
         trainer.run(validation, checkpoint_seconds, show_progress and cluster.leads)
+    elif cluster.leads:
+        curve_path(out).unlink(missing_ok=True)  # an earlier model's
     fit_cut(network.eval(), occupied)
     trained = TrainedModel(network.cpu(), dataset.rig, {"note": note, "images": len(occupied), "run": run})
     if cluster.leads:

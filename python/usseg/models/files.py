@@ -18,6 +18,8 @@ MODEL_FORMAT = Format("model", 1, "pass a file that `usseg train` wrote")
 WEIGHTS = Path(__file__).parents[1] / "weights"
 POSITION_TOLERANCE = 0.02
 """How far a microphone may lie from its place in training, in wavelengths."""
+FINE_TUNING_RATE = 1 / 6
+"""A trained network's default learning rate, against a new one's, at which it would forget too much."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,7 @@ def load_model(model: str | os.PathLike[str] | None = None) -> TrainedModel:
     try:
         network = build_model(header["name"], **header["settings"])
         network.load_state_dict(tensors)
+        network.learning_rate *= FINE_TUNING_RATE
         # A path in place of the positions would make the rig read another file.
         rig = Rig(**header["rig"] | {"mics": list(header["rig"]["mics"])})
         trained = TrainedModel(network.eval(), rig, dict(header["training"]))

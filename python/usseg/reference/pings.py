@@ -76,6 +76,19 @@ class _Signal:
         by_middle = (edges.rise_50 + edges.fall_50) / 2 - timing.middle_lag
         return _Burst(first + min(by_rise, by_middle), edges.level)
 
+    def just_after(self, burst: _Burst) -> int:
+        return _nearest(burst.time + self.timing.middle_lag) + self.spread + 2 * self.width
+
+    def is_outdone(self, burst: _Burst) -> bool:
+        """Whether a louder burst follows within an interval, as after an echo whose direct wave was lost."""
+        count = _nearest(self.timing.period) - 2 * self.spread - 4 * self.width
+        later = self.measure(self.just_after(burst), count) if count > 0 else None
+        if later is None:
+            return False
+        return later.level > burst.level * (
+            10**0.5 if later.time < burst.time + self.timing.gate_end else 1.25
+        )
+
     def search(self, first: int) -> tuple[list[_Burst], np.ndarray]:
         """The interval from `first`: what may be its direct wave, likeliest first, and its cells with NaN."""
         period, cell = _nearest(self.timing.period), self.cell
@@ -121,6 +134,9 @@ def _bursts(signal: _Signal) -> Iterator[_Burst]:
             first += max(whole - signal.spread - 4 * width if recovering else whole // 2, 1)
             recovering = False
             continue
+        if not (last and 0.8 < burst.level / last.level < 1.25) and signal.is_outdone(burst):
+            first, recovering = max(first + 1, signal.just_after(burst)), False
+            continue
 
         while burst:
             if last:
@@ -131,7 +147,7 @@ def _bursts(signal: _Signal) -> Iterator[_Burst]:
             yield burst
             last, burst = _follow(signal, burst, period)
         assert last is not None
-        first = max(first + 1, _nearest(last.time + timing.middle_lag) + signal.spread + 2 * width)
+        first = max(first + 1, signal.just_after(last))
         recovering = True
 
 
