@@ -42,23 +42,13 @@ def main(folder: Path) -> None:
     test = dataset(folder / "odd-test", OneOddRig(pings=1500, seed=12))
     report("odd rig, shipped", load_model(), test)
     clips = dataset(folder / "odd", OneOddRig(pings=3600, people=3, seed=11))
-    report(
-        "odd rig, fine-tuned",
-        train(load_model().network, clips, folder / "odd.safetensors", TrainConfig(400, learning_rate=1e-3)),
-        test,
-    )
+    config, out = TrainConfig(400), folder / "model.safetensors"
+    report("odd rig, fine-tuned", train(load_model().network, clips, out, config), test)
 
     test = dataset(folder / "other-test", sim.Plan(pings=1500, seed=14, rig=OTHER_RIG))
     scenes = dataset(folder / "other", sim.Plan(pings=8000, seed=13, rig=OTHER_RIG))
-    for name, network, rate in (
-        ("from nothing", build_model("range-net"), None),
-        ("from the shipped model", load_model().network, 1e-3),
-    ):
-        report(
-            f"40 kHz, {name}",
-            train(network, scenes, folder / "other.safetensors", TrainConfig(400, learning_rate=rate)),
-            test,
-        )
+    report("40 kHz, from nothing", train(build_model("range-net"), scenes, out, config), test)
+    report("40 kHz, from the shipped model", train(load_model().network, scenes, out, config), test)
 
 
 if __name__ == "__main__":
