@@ -1,5 +1,6 @@
 """The cross-validation's figures."""
 
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -73,7 +74,8 @@ def predictions(trials: Sequence[Trial]) -> Figure:
             for trial in fold
         ]
         row[0].imshow(colourise(_image(example)))
-        row[0].set_ylabel(fold[0].held_out[:14], fontsize=9, parse_math=False)
+        name = textwrap.fill(fold[0].held_out, 10, max_lines=2, placeholder="…")
+        row[0].set_ylabel(name, fontsize=8, parse_math=False)
         for axes, mask in zip(row[1:], [*masks, example[0][1][0]], strict=True):
             axes.imshow(mask, cmap="gray", vmin=0, vmax=1)
     for axes, title in zip(grid[0], titles, strict=True):
