@@ -22,7 +22,7 @@ SAMPLES_A_SECOND = 5_000
 KERNELS = {
     "beamform": {
         "spectra": ("spectra|fft|read_as", 1.28e6, 215e3),
-        "moments": ("moments", 0.47e6, 0),
+        "moments": ("moments", 0.41e6, 0),
         "steer": ("steer", 0.29e6, 0),
         "expand": ("expand", 0.64e6, 0),
     },

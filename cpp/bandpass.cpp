@@ -23,7 +23,7 @@ void Bandpass::process(const Signal& signal, float* out, const Poll& poll) {
     Signal piece = signal;
     piece.data += index * kPiece * signal.sample_stride;
     piece.samples = std::min(kPiece, signal.samples - index * kPiece);
-    kernels().bandpass(piece, biquads_, state_.data(), out + index * kPiece * channels_);
+    kernels_for(signal.channels).bandpass(piece, biquads_, state_.data(), out + index * kPiece * channels_);
   });
 }
 

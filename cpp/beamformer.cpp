@@ -18,8 +18,8 @@ Beamformer::Beamformer(std::shared_ptr<const Spectrum> spectrum, SteeringTables 
               std::adjacent_find(starts.begin(), starts.end(), std::greater_equal<>()) == starts.end(),
           "the baselines do not divide the pairs");
   for (const Index channel : pairs) require(channel >= 0 && channel < channels, "a pair names no channel");
-  require(subbands >= 1 && bins % (subbands * kMaxLanes) == 0, "the sub-bands do not divide the bins");
-  require(length(powers) == kMaxTerms * (kMaxTerms + 2) / 4 * (bins / subbands),
+  require(subbands >= 1 && bins % (2 * subbands * kMaxLanes) == 0, "the sub-bands do not divide the bins");
+  require(length(powers) == kMaxTerms * (kMaxTerms + 2) / 4 * (bins / subbands / 2),
           "the powers do not match the bins");
   require(length(terms) == length(starts) - 1 && std::is_sorted(terms.begin(), terms.end()),
           "the baselines are not sorted by their terms");
@@ -51,7 +51,7 @@ void Beamformer::map(const Signal& block, float* out) const {
         *opposites = moments + moments_size_, *energies = opposites + steering_.points;
 
   const Kernels& run = kernels();
-  run.spectra(block, band, scratch, spectra);
+  kernels_for(block.channels).spectra(block, band, scratch, spectra);
   run.moments(spectra, band.bins, steering_, scratch, moments);
   run.steer(moments, steering_, scratch, energies, opposites);
   const Index steered = length(tables_.directions) / 3;

@@ -48,4 +48,11 @@ void use_instruction_set(const std::string& name) {
 
 const Kernels& kernels() { return *active.load(); }
 
+const Kernels& kernels_for([[maybe_unused]] Index channels) {
+#ifdef __x86_64__
+  if (channels <= kMaxLanes / 2 && active.load() == &avx512::kKernels) return avx2::kKernels;
+#endif
+  return kernels();
+}
+
 }  // namespace usseg

@@ -12,5 +12,7 @@ namespace usseg {
 std::vector<std::string> instruction_sets();
 void use_instruction_set(const std::string& name);
 const Kernels& kernels();
+// For a kernel with one channel to a lane, where a half-empty vector is slower than a full, narrower one.
+const Kernels& kernels_for(Index channels);
 
 }  // namespace usseg

@@ -66,9 +66,9 @@ struct SteeringPlan {
   Index channels;
   const float* positions;  // (channels, 3), scaled so that delay differences lie within ±1
   Baselines baselines;
-  Index subbands;
+  Index subbands;        // each one's bins are its upper half, then its lower half mirrored
   const float* centres;  // each sub-band's frequency, in cycles for a delay of 1
-  const float* powers;   // (2 + 4 + … + kMaxTerms, bins of one sub-band): a polynomial of each length
+  const float* powers;   // (2 + 4 + … + kMaxTerms, half a sub-band's bins): a polynomial of each length
   Index points;
   const float* directions;  // (3, points)
 };

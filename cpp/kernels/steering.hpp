@@ -6,41 +6,46 @@
 namespace usseg {
 namespace {
 
-// Σ first × conj(second) over one baseline's pairs, for `count` vectors of bins.
+// Σ first × conj(second) over one baseline's pairs, for `count` vectors of bins above a sub-band's centre and
+// their mirrors below it. Even powers need only their sums, and odd powers their differences.
 inline void cross_spectrum(const float* spectra, Index bins, const Baselines& baselines, Index baseline,
-                           Index count, Complex* out) {
+                           Index count, Complex* sums, Complex* differences) {
   const int32_t* begin = baselines.pairs + 2 * baselines.starts[baseline];
   const int32_t* end = baselines.pairs + 2 * baselines.starts[baseline + 1];
   for (Index v = 0; v < count; ++v, spectra += kLanes) {
-    Complex a{}, b{};
+    Complex sides[2] = {};
     for (const int32_t* pair = begin; pair < end; pair += 2) {
-      const float *first = spectra + 2 * bins * pair[0], *second = spectra + 2 * bins * pair[1];
-      const Complex x{load(first), load(first + bins)}, y{load(second), load(second + bins)};
-      a.re += x.re * y.re, a.im += x.im * y.re;
-      b.re += x.im * y.im, b.im -= x.re * y.im;
+#pragma GCC unroll 2
+      for (Index side = 0; side < 2; ++side) {
+        const float* at = spectra + side * count * kLanes;
+        const float *first = at + 2 * bins * pair[0], *second = at + 2 * bins * pair[1];
+        const Complex x{load(first), load(first + bins)}, y{load(second), load(second + bins)};
+        sides[side].re += x.re * y.re + x.im * y.im, sides[side].im += x.im * y.re - x.re * y.im;
+      }
     }
-    out[v] = a + b;
+    sums[v] = sides[0] + sides[1], differences[v] = sides[0] - sides[1];
   }
 }
 
 void moments(const float* spectra, Index bins, const SteeringPlan& plan, float* scratch, float* out) {
-  const Index subband_bins = bins / plan.subbands, count = subband_bins / kLanes;
-  Complex* cross = reinterpret_cast<Complex*>(scratch);
+  const Index subband_bins = bins / plan.subbands, count = subband_bins / 2 / kLanes;
+  Complex *sums = reinterpret_cast<Complex*>(scratch), *differences = sums + count;
   // Sums across lanes are cheap only kLanes at a time, so they queue here.
   Vec queue[kLanes] = {};
   Index queued = 0;
   for (Index subband = 0; subband < plan.subbands; ++subband) {
     for (Index baseline = 0; baseline < plan.baselines.count; ++baseline) {
-      cross_spectrum(spectra + subband * subband_bins, bins, plan.baselines, baseline, count, cross);
+      cross_spectrum(spectra + subband * subband_bins, bins, plan.baselines, baseline, count, sums,
+                     differences);
       // The first baseline pairs each microphone with itself; the rest stand for two orders each.
       const float share = baseline == 0 ? 1 : 2;
       const Index terms = plan.baselines.terms[baseline], first_row = terms * (terms - 2) / 4;
       for (Index term = 0; term < terms; term += 2) {
-        const Vec* powers = reinterpret_cast<const Vec*>(plan.powers + (first_row + term) * subband_bins);
+        const Vec* powers = reinterpret_cast<const Vec*>(plan.powers) + (first_row + term) * count;
         Complex even{}, odd{};  // odd terms carry a factor i
         for (Index v = 0; v < count; ++v) {
-          even.re += powers[v] * cross[v].re, even.im += powers[v] * cross[v].im;
-          odd.re -= powers[count + v] * cross[v].im, odd.im += powers[count + v] * cross[v].re;
+          even.re += powers[v] * sums[v].re, even.im += powers[v] * sums[v].im;
+          odd.re -= powers[count + v] * differences[v].im, odd.im += powers[count + v] * differences[v].re;
         }
         queue[queued++] = share * even.re, queue[queued++] = share * even.im;
         queue[queued++] = share * odd.re, queue[queued++] = share * odd.im;

@@ -43,12 +43,16 @@ def plan_beamformer(rig: Rig) -> _core.Beamformer:
     classes = np.searchsorted(reaches[:-1], needs / subbands)
     reaches = np.array([needs[classes <= index].max() / subbands for index in range(len(TERMS))])
     width = math.ceil(len(band) / subbands)
-    slots = np.arange(math.ceil(width / BIN_MULTIPLE) * BIN_MULTIPLE)
-    bins = band[0] + width * np.arange(subbands)[:, None] + slots
-    power = band_power(rig, bins * transform.spacing) * (slots < width)
+    # Each sub-band's upper half, then its lower half mirrored. A middle bin counts only in the first.
+    upper = width // 2 + np.arange(math.ceil(width / 2 / BIN_MULTIPLE) * BIN_MULTIPLE)
+    slots = np.concatenate([upper, width - 1 - upper])
+    counts = np.concatenate([upper < width, (upper < width) & (2 * upper >= width)])
+    firsts = band[0] + width * np.arange(subbands)
+    bins = firsts[:, None] + slots
+    power = band_power(rig, bins * transform.spacing) * counts
     # Parseval's theorem, for both signs of frequency, on the mean of the microphones.
     gains = np.sqrt(2 * power * transform.spacing) / (rig.sample_rate * len(rig.used_channels))
-    phases = 2 * np.pi * longest * transform.spacing * (np.minimum(slots, width - 1) - (width - 1) / 2)
+    phases = 2 * np.pi * longest * transform.spacing * (np.minimum(upper, width - 1) - (width - 1) / 2)
 
     is_planar = np.ptp(mics[rig.used_channels, 2]) < 1e-6 * rig.wavelength
 
@@ -58,7 +62,7 @@ def plan_beamformer(rig: Rig) -> _core.Beamformer:
         starts=starts,
         pairs=pairs,
         terms=TERMS[classes],
-        centres=(bins[:, 0] + (width - 1) / 2) * transform.spacing * longest,
+        centres=(firsts + (width - 1) / 2) * transform.spacing * longest,
         powers=np.concatenate(
             [_polynomial(phases, *fit) for fit in zip(TERMS.tolist(), reaches, strict=True)]
         ),
