@@ -11,4 +11,6 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
         yield
     except ImportError as error:
         command = f'pip install ".[{extra}]"'
-        raise ImportError(f"{purpose} needs the {extra} extra; in usseg's folder, run: {command}") from error
+        raise ImportError(
+            f"{purpose} needs the {extra} extra; in a clone of usseg, run: {command}"
+        ) from error

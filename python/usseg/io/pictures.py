@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+_ENCODERS = {"gif": ("gif", "pal8", {}), "mp4": ("libx264", "yuv420p", {"preset": "veryfast"})}
+
 
 def colourise(image: np.ndarray) -> np.ndarray:
     """An image from 0 to 1 in heat colours, as uint8 (rows, columns, 3)."""
@@ -30,16 +32,19 @@ def write_video(path: Path, frames: Iterable[tuple[float, np.ndarray]], kind: st
     import av
 
     rate = Fraction(frame_rate).limit_denominator(1000)
-    codec, pixels = ("gif", "pal8") if kind == "gif" else ("libx264", "yuv420p")
+    codec, pixels, options = _ENCODERS[kind]
     with av.open(str(path), "w", format=kind) as container:
-        stream = container.add_stream(codec, rate, options={"preset": "veryfast"})
+        stream = container.add_stream(codec, rate, options=options)
         assert isinstance(stream, av.VideoStream)
-        stream.pix_fmt = pixels
+        encoder = stream.codec_context
+        encoder.pix_fmt = pixels
         tick, last_time = 0, 0.0
         for index, (time, array) in enumerate(frames):
             if index == 0:
                 # H.264 needs even sides.
-                stream.height, stream.width = (side + side % 2 * (kind == "mp4") for side in array.shape[:2])
+                encoder.height, encoder.width = (
+                    side + side % 2 * (kind == "mp4") for side in array.shape[:2]
+                )
             else:
                 tick += max(round((time - last_time) * rate), 1)
             picture = _picture(array)
