@@ -11,6 +11,8 @@ from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
+from tqdm import tqdm
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -57,4 +59,6 @@ def _follow(watched: Connection) -> None:
         watched.poll(None)
         os._exit(1)
 
+    # tqdm's default lock is a named semaphore, which a stopped worker would leak.
+    tqdm.set_lock(threading.RLock())
     threading.Thread(target=exit_when_closed, daemon=True).start()
