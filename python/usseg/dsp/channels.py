@@ -18,7 +18,7 @@ PINGS_BETWEEN_CHECKS = 20
 
 def direct_energy(block: np.ndarray, rig: Rig) -> np.ndarray:
     """Each channel's energy in the direct wave of one ping's band-passed (samples, channels)."""
-    start = block[: _direct_samples(rig)]
+    start = block[: direct_samples(rig)]
     return np.einsum("ij,ij->j", start, start).astype(float) / rig.sample_rate
 
 
@@ -28,7 +28,8 @@ def energy_ratio(energy: np.ndarray, earlier: np.ndarray) -> float:
 
 
 @lru_cache(maxsize=16)
-def _direct_samples(rig: Rig) -> int:
+def direct_samples(rig: Rig) -> int:
+    """How many samples from a block's start hold its direct wave, on every channel."""
     timing = ping_timing(rig)
     return int(timing.middle_lag + timing.shifts.max()) + 2 * timing.width
 

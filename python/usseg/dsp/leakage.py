@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from usseg.definition import ping_timing
+from usseg.dsp.channels import direct_samples
 from usseg.io.streams import to_float32
 from usseg.rig import Rig
 
@@ -45,8 +45,7 @@ class LeakageWatch:
 
 
 def _is_click(raw: np.ndarray, block: np.ndarray, rig: Rig) -> bool:
-    timing = ping_timing(rig)
-    direct = 2 * timing.width + int(timing.middle_lag + timing.shifts.max())
+    direct = direct_samples(rig)
     if len(block) < 2 * direct:
         return False
     # Differences take out an offset and hum, and most of speech.
