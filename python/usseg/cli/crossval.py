@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 from usseg.cli.options import add_dataset, chosen_dataset_rig, positive_int
 from usseg.cli.training_options import add_training, chosen_training
 from usseg.data.dataset import SPLITS
-from usseg.learn.crossval import plan_trials, run_trials
+from usseg.learn.crossval import finished_models, plan_trials, run_trials
 from usseg.learn.report import write_tables
 from usseg.models import MODELS
 from usseg.plots import write_figures
@@ -32,10 +32,13 @@ def run(args: argparse.Namespace) -> None:
     folds = args.out / "folds"
     if args.out.exists() and not folds.is_dir() and any(args.out.iterdir()):
         raise ValueError(f"{args.out} holds other files than a cross-validation's; choose a new folder")
+    asked = args.models or list(MODELS)
+    # The new tables must not lose an earlier run's rows.
+    models = [name for name in finished_models(folds) if name not in asked] + asked
     trials = plan_trials(
         args.folder,
         folds,
-        _models(args.models or list(MODELS), folds),
+        models,
         chosen_training(args),
         by=args.by,
         size=args.size or "small",
@@ -54,10 +57,3 @@ def run(args: argparse.Namespace) -> None:
     except Timeout as error:
         raise ValueError(f"another cross-validation is running in {args.out}; wait for it to end") from error
     print(f"{table}\n\nwrote tables and figures to {args.out}")
-
-
-def _models(asked: list[str], folds: Path) -> list[str]:
-    """Those asked for, and those that an earlier run finished, whose rows the new table must not lose."""
-    earlier = [fold for fold in folds.glob("*") if fold.is_dir()]
-    finished = [name for name in MODELS if earlier and all((f / f"{name}.result").exists() for f in earlier)]
-    return [name for name in finished if name not in asked] + asked

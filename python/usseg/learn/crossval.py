@@ -16,7 +16,7 @@ from usseg.learn.checkpoint import check_same_run
 from usseg.learn.cluster import Cluster
 from usseg.learn.evaluate import count_dataset
 from usseg.learn.train import TrainConfig, describe_run, train
-from usseg.models import MaskModel, build_model
+from usseg.models import MODELS, MaskModel, build_model
 from usseg.models.store import Format
 from usseg.rig import Rig
 from usseg.workers import map_in_processes
@@ -45,7 +45,7 @@ class Trial:
     @property
     def result_file(self) -> Path:
         """Each test image's pixel counts. The trial is finished once this exists."""
-        return self.folder / f"{self.model}.result"
+        return _result_file(self.folder, self.model)
 
     def is_finished(self) -> bool:
         """Whether the result is there. One from other settings or data is a `ValueError`."""
@@ -129,6 +129,16 @@ def run_trials(trials: Sequence[Trial], workers: int) -> None:
     done = len(trials) - len(waiting)
     for _ in tqdm(finished, "cross-validation", len(trials), initial=done, unit="run", disable=None):
         pass
+
+
+def finished_models(out: Path) -> list[str]:
+    """The models that have a result in every fold under `out`."""
+    folds = [fold for fold in out.glob("*") if fold.is_dir()]
+    return [model for model in MODELS if folds and all(_result_file(fold, model).exists() for fold in folds)]
+
+
+def _result_file(fold: Path, model: str) -> Path:
+    return fold / f"{model}.result"
 
 
 def _folder_name(by: str, name: str) -> str:
