@@ -26,11 +26,12 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError(f"--seed must be 0 or more, not {args.seed}")
     chosen, paper = chosen_model(args), load_model("clpu-net")
     clip = demo_clip(args.seed, chosen.rig)
+    # The paper's model stands beside any other that has its rig, and gives way to one of its own kind.
+    models = {model_name(model.network): model for model in (paper, chosen) if model.rig == chosen.rig}
     frames = {}
-    # The paper's model stands beside any other that has its rig.
-    for model in (paper, chosen) if paper.rig == chosen.rig else (chosen,):
+    for name, model in models.items():
         segmenter = Segmenter(model, rig=model.rig, reference=clip.reference)
-        frames[model_name(model.network)] = segmenter.process(clip.signal) + segmenter.finish()
+        frames[name] = segmenter.process(clip.signal) + segmenter.finish()
     pings = next(iter(frames.values()))
     truths = clip.masks[[np.abs(clip.mask_times - frame.time).argmin() for frame in pings]]
     masks = {name: np.stack([frame.mask for frame in found]) for name, found in frames.items()}
