@@ -11,7 +11,7 @@ import scipy.signal
 import usseg
 from usseg import Rig, cells
 from usseg.definition import band_power, filter_delay, ping_timing
-from usseg.dsp.steering_plan import TOLERANCE, choose_grid, group_pairs
+from usseg.dsp.steering_plan import TOLERANCE, Grid, choose_grid, group_pairs
 
 Form = Callable[[np.ndarray], np.ndarray]
 LARGEST_TABLE = 400 << 20
@@ -102,24 +102,23 @@ def _by_quadratic_form(rig: Rig, frequencies: np.ndarray, directions: np.ndarray
 
 
 def beamformer(
-    rig: Rig, terms: int = 3, *, coarse: bool = False, steering: Callable[..., Form] = _by_table
+    rig: Rig, terms: int = 3, *, grid: Grid | None = None, steering: Callable[..., Form] = _by_table
 ) -> Form:
     """By default the tuned form: a real FFT, three covariances, baselines merged, one matrix-vector product.
 
-    `coarse` borrows the core's own grid of nodes, and interpolates by two matrix products.
+    Given one of the core's own grids of nodes, it interpolates by two matrix products.
     """
     covariances = Covariances(rig, terms)
-    grid = choose_grid(rig, 20 * rig.channels**2, TOLERANCE)
-    coarse = coarse and grid.down.size > 0
-    steer = steering(
-        rig, covariances.frequencies, grid.directions if coarse else rig.pixel_directions().reshape(-1, 3)
-    )
+    grid = grid or Grid(rig.pixel_directions().reshape(-1, 3), np.empty((0, 0)), np.empty((0, 0)))
+    steer = steering(rig, covariances.frequencies, grid.directions)
     down, across = grid.down.astype(np.float32), np.ascontiguousarray(grid.across.T, np.float32)
 
     def batch(blocks: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         energies = steer(covariances(blocks))
-        if coarse:
-            return np.matmul(down, energies.reshape(len(blocks), down.shape[1], -1) @ across, out=out)
+        if down.size:
+            wide = (energies.reshape(-1, len(across)) @ across).reshape(-1, down.shape[1], across.shape[1])
+            strips = None if out is None else out.reshape(len(wide), len(down), -1)
+            return np.matmul(down, wide, out=strips).reshape(-1, *rig.image_size)
         return np.positive(energies.reshape(-1, *rig.image_size), out=out)
 
     def beamform(blocks: np.ndarray) -> np.ndarray:
@@ -136,15 +135,17 @@ def beamformer(
 
 
 def best_beamformer(rig: Rig, block: np.ndarray) -> Form:
-    """The fastest form on the coarse grid, with the fewest terms that stay within 1e-3 on this block."""
+    """The fastest form on a coarse grid, with the fewest terms that stay within 1e-3 on this block."""
     truth = usseg.beamform(block, rig=rig)
+    baselines = len(group_pairs(rig)[0])
+    grids = [choose_grid(rig, steering, TOLERANCE) for steering in (20 * rig.channels**2, 10 * baselines)]
     for terms in range(2, 20):
-        forms = [beamformer(rig, terms, coarse=True, steering=_by_quadratic_form)]
+        forms = [beamformer(rig, terms, grid=grids[0], steering=_by_quadratic_form)]
         if np.abs(forms[0](block) - truth).max() < 1e-3 * truth.max():
             break
-    baselines = len(group_pairs(rig)[0])
-    if 8 * terms * baselines * len(choose_grid(rig, 20 * baselines, TOLERANCE).directions) < LARGEST_TABLE:
-        forms.append(beamformer(rig, terms, coarse=True))
+    for grid in grids:
+        if 8 * terms * baselines * len(grid.directions) < LARGEST_TABLE:
+            forms.append(beamformer(rig, terms, grid=grid))
     return min(forms, key=lambda form: min(timeit.repeat(lambda: form(block), number=1, repeat=5)))
 
 

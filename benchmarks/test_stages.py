@@ -1,5 +1,7 @@
 """Each stage on the paper's rig, beside the reference and the peers."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import numpy_forms
 import peers
@@ -66,3 +68,13 @@ def test_two_threads(compare):
     two = lambda blocks: usseg.beamform(blocks, threads=2)  # noqa: E731
     np.testing.assert_array_equal(two(stack[:50]), usseg.beamform(stack[:50]))
     compare("`beamform`, 2,000 blocks on two threads", "one thread", two, usseg.beamform, [stack], rounds=21)
+
+
+def test_two_threads_of_blas(compare):
+    """What a second core is worth on this machine, for work that shares nothing."""
+    squares = np.ones((2, 1200, 1200), np.float32)
+    with ThreadPoolExecutor(2) as pool:
+        two, one = (lambda x, each=each: list(each(np.dot, x, x)) for each in (pool.map, map))
+        compare(
+            "two BLAS products on two threads, as a control", "one thread", two, one, [squares], rounds=21
+        )

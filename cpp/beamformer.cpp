@@ -19,12 +19,12 @@ Beamformer::Beamformer(std::shared_ptr<const Spectrum> spectrum, SteeringTables 
           "the baselines do not divide the pairs");
   for (const Index channel : pairs) require(channel >= 0 && channel < channels, "a pair names no channel");
   require(subbands >= 1 && bins % (2 * subbands * kMaxLanes) == 0, "the sub-bands do not divide the bins");
-  require(length(powers) == kMaxTerms * (kMaxTerms + 2) / 4 * (bins / subbands / 2),
+  require(length(powers) == kMaxTerms * (kMaxTerms + 1) / 2 * (bins / subbands / 2),
           "the powers do not match the bins");
   require(length(terms) == length(starts) - 1 && std::is_sorted(terms.begin(), terms.end()),
           "the baselines are not sorted by their terms");
   for (const Index count : terms) {
-    require(count >= 2 && count <= kMaxTerms && count % 2 == 0, "a polynomial's length is out of range");
+    require(count >= 1 && count <= kMaxTerms, "a polynomial's length is out of range");
     moments_size_ += 2 * subbands * count;
   }
   moments_size_ = round_up(moments_size_, kMaxLanes);
@@ -44,15 +44,15 @@ void Beamformer::map(const Signal& block, float* out) const {
   const SpectrumPlan& band = spectrum_->plan();
   const Index spectra_size = 2 * band.padded_channels * band.bins;
 
-  const Index scratch_size = std::max({spectrum_->scratch_size(), 2 * band.bins,
-                                       3 * kPointTile * steering_.channels, expansion_->scratch_size()});
+  const Index scratch_size =
+      std::max({spectrum_->scratch_size(), 3 * kPointTile * steering_.channels, expansion_->scratch_size()});
   float* scratch = thread_scratch(scratch_size + spectra_size + moments_size_ + 3 * steering_.points);
   float *spectra = scratch + scratch_size, *moments = spectra + spectra_size,
         *opposites = moments + moments_size_, *energies = opposites + steering_.points;
 
   const Kernels& run = kernels();
   kernels_for(block.channels).spectra(block, band, scratch, spectra);
-  run.moments(spectra, band.bins, steering_, scratch, moments);
+  run.moments(spectra, band.bins, steering_, moments);
   run.steer(moments, steering_, scratch, energies, opposites);
   const Index steered = length(tables_.directions) / 3;
   std::reverse_copy(opposites, opposites + expansion_->nodes() - steered, energies + steered);

@@ -141,10 +141,11 @@ void bind_beamformer(py::module_& module) {
            "channels"_a, "gate_start"_a, "gate_length"_a, "taper"_a, "taps"_a, "decimation"_a, "fft_size"_a,
            "bins"_a, "weights"_a);
   py::class_<Expansion, std::shared_ptr<Expansion>>(module, "Expansion")
-      .def(py::init([](Index rows, Index columns, const Table<float>& down, const Table<float>& across) {
-             return std::make_shared<Expansion>(rows, columns, owned(down), owned(across));
+      .def(py::init([](Index rows, Index columns, Index strips, const Table<float>& down,
+                       const Table<float>& across) {
+             return std::make_shared<Expansion>(rows, columns, strips, owned(down), owned(across));
            }),
-           "rows"_a, "columns"_a, "down"_a, "across"_a);
+           "rows"_a, "columns"_a, "strips"_a, "down"_a, "across"_a);
   py::class_<Beamformer>(module, "Beamformer")
       .def(py::init([](std::shared_ptr<Spectrum> spectrum, const Table<float>& positions,
                        const Table<int32_t>& starts, const Table<int32_t>& pairs, const Table<int32_t>& terms,

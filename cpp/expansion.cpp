@@ -7,14 +7,16 @@
 
 namespace usseg {
 
-Expansion::Expansion(Index rows, Index columns, const Floats& down, const Floats& across) {
+Expansion::Expansion(Index rows, Index columns, Index strips, const Floats& down, const Floats& across)
+    : strips_(strips) {
   constexpr Index kLargestSide = 1 << 16;
   require(rows >= 1 && rows <= kLargestSide && columns >= 1 && columns <= kLargestSide,
           "the image size is out of range");
+  require(strips >= 1 && rows % strips == 0, "the strips do not divide the image");
+  rows /= strips;
   const Index node_rows = length(down) / rows, node_columns = length(across) / columns,
               padded = round_up(columns, 2 * kMaxLanes);
-  require(node_rows % kRowTile == 0 && (node_rows == 0) == (node_columns == 0),
-          "the weights do not fit the image");
+  require(node_rows % 2 == 0 && (node_rows == 0) == (node_columns == 0), "the weights do not fit the image");
 
   across_.resize(node_columns * padded);
   for (Index i = 0; i < columns * node_columns; ++i)
@@ -33,8 +35,11 @@ Expansion::Expansion(Index rows, Index columns, const Floats& down, const Floats
 void Expansion::expand(float* nodes, float* scratch, float* image) const {
   if (plan_.node_rows == 0) {
     std::copy_n(nodes, rows() * columns(), image);
-  } else {
-    kernels().expand(nodes, plan_, scratch, image);
+    return;
+  }
+  for (Index strip = 0; strip < strips_; ++strip) {
+    kernels().expand(nodes + strip * plan_.node_rows * plan_.node_columns, plan_, scratch,
+                     image + strip * plan_.rows * plan_.columns);
   }
 }
 

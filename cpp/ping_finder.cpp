@@ -1,6 +1,7 @@
 #include "ping_finder.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "dispatch.hpp"
 #include "require.hpp"
@@ -220,25 +221,32 @@ void PingFinder::lock_on(Burst burst) {
   stage_ = Stage::kConfirming;
 }
 
+// The used channels' amplitude together, aligned on the direct wave.
+std::vector<double> PingFinder::envelope_of(const Stream& stream, Index first, Index count) const {
+  // Short runs stay in the first-level cache while each channel takes its turn.
+  const Index channels = stream.signal.channels, run = std::max<Index>(128, 2 * spread_);
+  float* x = thread_scratch((run + spread_ + 2) * channels);
+  std::vector<double> envelope(count);
+  for (Index done = 0; done < count; done += run) {
+    const Index samples = std::min(run, count - done);
+    kernels().copy(stream.signal, first + done - 1 - stream.offset, samples + spread_ + 2, x);
+    for (Index channel = 0; channel < channels; ++channel) {
+      if (used_[channel] == 0) continue;
+      // x[n]² − x[n−1]·x[n+1] is a tone's power without its ripple.
+      const float* at = x + (timing_.shifts[channel] + 1) * channels + channel;
+      for (Index n = done; n < done + samples; ++n, at += channels)
+        envelope[n] += at[0] * at[0] - at[-channels] * at[channels];
+    }
+  }
+  for (double& value : envelope) value = std::isfinite(value) ? std::sqrt(std::max(value, 0.0)) : NAN;
+  return envelope;
+}
+
 // Times the first strong burst among `count` samples by the edges of its envelope.
 std::optional<PingFinder::Burst> PingFinder::measure(Stream& stream, Index first, Index count) const {
-  const Index channels = stream.signal.channels, samples = count + spread_ + 2;
-  if (stream.lacks(first - 1 + samples)) return std::nullopt;
-  float* x = thread_scratch(samples * channels);
-  kernels().copy(stream.signal, first - 1 - stream.offset, samples, x);
-
-  // x[n]² − x[n−1]·x[n+1] is a tone's power without its ripple.
-  std::vector<double> envelope(count);
-  for (Index channel = 0; channel < channels; ++channel) {
-    if (used_[channel] == 0) continue;
-    const float* at = x + (timing_.shifts[channel] + 1) * channels + channel;
-    for (Index n = 0; n < count; ++n, at += channels)
-      envelope[n] += at[0] * at[0] - at[-channels] * at[channels];
-  }
-  for (double& value : envelope) {
-    if (!std::isfinite(value)) return std::nullopt;
-    value = std::sqrt(std::max(value, 0.0));
-  }
+  if (stream.lacks(first + count + spread_ + 1)) return std::nullopt;
+  const std::vector<double> envelope = envelope_of(stream, first, count);
+  if (!std::isfinite(std::accumulate(envelope.begin(), envelope.end(), 0.0))) return std::nullopt;
 
   const auto begin = envelope.begin(), end = envelope.end();
   const double highest = *std::max_element(begin, end);

@@ -47,6 +47,7 @@ class PingFinder {
   bool is_outdone(Stream& stream, Burst burst) const;
   Index just_after(Burst burst) const;
   void lock_on(Burst burst);
+  std::vector<double> envelope_of(const Stream& stream, Index first, Index count) const;
   std::optional<Burst> measure(Stream& stream, Index first, Index count) const;
   bool is_finite(const Stream& stream, Index first, Index count) const;
 

@@ -58,7 +58,7 @@ struct Baselines {
   Index count;
   const int32_t* starts;  // (count + 1) offsets into pairs
   const int32_t* pairs;   // (pairs, 2)
-  const int32_t* terms;   // (count): even, and at most kMaxTerms
+  const int32_t* terms;   // (count): from 1 to kMaxTerms
 };
 
 // From the bins to the energy in chosen directions; docs/beamforming.md gives the mathematics.
@@ -68,15 +68,15 @@ struct SteeringPlan {
   Baselines baselines;
   Index subbands;        // each one's bins are its upper half, then its lower half mirrored
   const float* centres;  // each sub-band's frequency, in cycles for a delay of 1
-  const float* powers;   // (2 + 4 + … + kMaxTerms, half a sub-band's bins): a polynomial of each length
+  const float* powers;   // (1 + 2 + … + kMaxTerms, half a sub-band's bins): a polynomial of each length
   Index points;
   const float* directions;  // (3, points)
 };
 
-// From a coarse grid of nodes to pixels.
+// From a coarse grid of nodes to the pixels of one strip of the image.
 struct ExpansionPlan {
   Index rows, columns, padded_columns;
-  Index node_rows, node_columns;  // node_rows is a multiple of kRowTile
+  Index node_rows, node_columns;  // node_rows is even
   const float* across;            // (node_columns, padded_columns)
   const float* down;              // (half the rows, padded; node_rows / 2; even and odd)
 };
@@ -112,7 +112,7 @@ struct Kernels {
   // spectra is (padded_channels, real and imaginary, bins).
   void (*spectra)(const Signal&, const SpectrumPlan&, float* scratch, float* spectra);
   // moments is (subbands, baselines, terms, real and imaginary), padded to kMaxLanes.
-  void (*moments)(const float* spectra, Index bins, const SteeringPlan&, float* scratch, float* moments);
+  void (*moments)(const float* spectra, Index bins, const SteeringPlan&, float* moments);
   // opposites takes the energies for the same delays reversed.
   void (*steer)(const float* moments, const SteeringPlan&, float* scratch, float* energies, float* opposites);
   void (*expand)(float* nodes, const ExpansionPlan&, float* scratch, float* map);

@@ -58,21 +58,23 @@ template <typename T>
 class ReadAhead {
  public:
   ReadAhead(const Signal& signal, Index channel, Index start) : step_(signal.sample_stride) {
-    constexpr Index kSamplesAhead = 96;
+    constexpr Index kSamplesAhead = 160;
     at_ = reinterpret_cast<uintptr_t>(signal.data) + (start + kSamplesAhead) * step_ +
           channel * signal.channel_stride;
-    second_line_ = kLanes * signal.channel_stride > 64 ? kLanes / 2 * signal.channel_stride : 0;
   }
   void next() {
-    __builtin_prefetch(reinterpret_cast<const void*>(at_));
-    if constexpr (kLanes * sizeof(double) > 64)
-      if (second_line_) __builtin_prefetch(reinterpret_cast<const void*>(at_ + second_line_));
+    fetch(at_);
+    if (step_ > kLine) fetch(at_ + kLine);
     at_ += step_;
   }
 
  private:
+  static constexpr Index kLine = 64;
+  // Into the second-level cache, which can wait for more lines at once than the first.
+  static void fetch(uintptr_t at) { __builtin_prefetch(reinterpret_cast<const void*>(at), 0, 2); }
+
   uintptr_t at_;
-  Index step_, second_line_;
+  Index step_;
 };
 
 // Reads `count` samples of the channels from `channel` on. Samples outside the signal are zeros;

@@ -6,54 +6,77 @@
 namespace usseg {
 namespace {
 
-// Σ first × conj(second) over one baseline's pairs, for `count` vectors of bins above a sub-band's centre and
-// their mirrors below it. Even powers need only their sums, and odd powers their differences.
-inline void cross_spectrum(const float* spectra, Index bins, const Baselines& baselines, Index baseline,
-                           Index count, Complex* sums, Complex* differences) {
-  const int32_t* begin = baselines.pairs + 2 * baselines.starts[baseline];
-  const int32_t* end = baselines.pairs + 2 * baselines.starts[baseline + 1];
-  for (Index v = 0; v < count; ++v, spectra += kLanes) {
+// Sums across lanes are cheap only kLanes at a time, so they queue here.
+class LaneSums {
+ public:
+  explicit LaneSums(float* out) : out_(out) {}
+  [[gnu::always_inline]] void push(Complex x) {
+    queue_[queued_++] = x.re, queue_[queued_++] = x.im;
+    if (queued_ == kLanes) flush();
+  }
+  [[gnu::noinline]] void flush() {
+    if (queued_ > 0) store(out_, sum_each(queue_)), out_ += kLanes, queued_ = 0;
+  }
+
+ private:
+  Vec queue_[kLanes] = {};
+  Index queued_ = 0;
+  float* out_;
+};
+
+// Weighs Σ first × conj(second), over one baseline's pairs, by each power. `count` vectors of bins lie above
+// the sub-band's centre, and their mirrors below it: even powers need their sums, odd ones their differences.
+template <Index kTerms>
+[[gnu::always_inline]] inline void weigh_baseline(const float* spectra, Index bins, Index count,
+                                                  const int32_t* begin, const int32_t* end, const Vec* powers,
+                                                  LaneSums& out) {
+  Complex totals[kTerms] = {};
+  for (Index v = 0; v < count; ++v, spectra += kLanes, ++powers) {
     Complex sides[2] = {};
-    for (const int32_t* pair = begin; pair < end; pair += 2) {
+    const int32_t* pair = begin;
+    do {
 #pragma GCC unroll 2
       for (Index side = 0; side < 2; ++side) {
         const float* at = spectra + side * count * kLanes;
         const float *first = at + 2 * bins * pair[0], *second = at + 2 * bins * pair[1];
-        const Complex x{load(first), load(first + bins)}, y{load(second), load(second + bins)};
-        sides[side].re += x.re * y.re + x.im * y.im, sides[side].im += x.im * y.re - x.re * y.im;
+        const Complex x{in_register(load(first)), in_register(load(first + bins))};
+        const Complex y{in_register(load(second)), in_register(load(second + bins))};
+        sides[side].re += x.re * y.re, sides[side].im += x.im * y.re;
+        sides[side].re += x.im * y.im, sides[side].im -= x.re * y.im;
       }
+    } while ((pair += 2) < end);
+    // Odd terms carry a factor i.
+    const Complex parts[2] = {sides[0] + sides[1], {sides[1].im - sides[0].im, sides[0].re - sides[1].re}};
+#pragma GCC unroll 12
+    for (Index term = 0; term < kTerms; ++term) {
+      const Vec power = in_register(powers[term * count]);
+      totals[term].re += power * parts[term % 2].re, totals[term].im += power * parts[term % 2].im;
     }
-    sums[v] = sides[0] + sides[1], differences[v] = sides[0] - sides[1];
   }
+#pragma GCC unroll 12
+  for (Index term = 0; term < kTerms; ++term) out.push(totals[term]);
 }
 
-void moments(const float* spectra, Index bins, const SteeringPlan& plan, float* scratch, float* out) {
-  const Index subband_bins = bins / plan.subbands, count = subband_bins / 2 / kLanes;
-  Complex *sums = reinterpret_cast<Complex*>(scratch), *differences = sums + count;
-  // Sums across lanes are cheap only kLanes at a time, so they queue here.
-  Vec queue[kLanes] = {};
-  Index queued = 0;
-  for (Index subband = 0; subband < plan.subbands; ++subband) {
-    for (Index baseline = 0; baseline < plan.baselines.count; ++baseline) {
-      cross_spectrum(spectra + subband * subband_bins, bins, plan.baselines, baseline, count, sums,
-                     differences);
-      // The first baseline pairs each microphone with itself; the rest stand for two orders each.
-      const float share = baseline == 0 ? 1 : 2;
-      const Index terms = plan.baselines.terms[baseline], first_row = terms * (terms - 2) / 4;
-      for (Index term = 0; term < terms; term += 2) {
-        const Vec* powers = reinterpret_cast<const Vec*>(plan.powers) + (first_row + term) * count;
-        Complex even{}, odd{};  // odd terms carry a factor i
-        for (Index v = 0; v < count; ++v) {
-          even.re += powers[v] * sums[v].re, even.im += powers[v] * sums[v].im;
-          odd.re -= powers[count + v] * differences[v].im, odd.im += powers[count + v] * differences[v].re;
-        }
-        queue[queued++] = share * even.re, queue[queued++] = share * even.im;
-        queue[queued++] = share * odd.re, queue[queued++] = share * odd.im;
-        if (queued == kLanes) store(out, sum_each(queue)), out += kLanes, queued = 0;
-      }
-    }
+// Baselines come sorted by their number of terms, and each number has its own unrolled loop.
+template <Index kTerms = 1>
+inline void weigh_baselines(const float* spectra, Index bins, Index count, const Baselines& baselines,
+                            Index baseline, const Vec* powers, LaneSums& out) {
+  for (; baseline < baselines.count && baselines.terms[baseline] == kTerms; ++baseline) {
+    weigh_baseline<kTerms>(spectra, bins, count, baselines.pairs + 2 * baselines.starts[baseline],
+                           baselines.pairs + 2 * baselines.starts[baseline + 1], powers, out);
   }
-  if (queued > 0) store(out, sum_each(queue));
+  if constexpr (kTerms < kMaxTerms)
+    weigh_baselines<kTerms + 1>(spectra, bins, count, baselines, baseline, powers + kTerms * count, out);
+}
+
+void moments(const float* spectra, Index bins, const SteeringPlan& plan, float* out) {
+  const Index subband_bins = bins / plan.subbands;
+  LaneSums sums(out);
+  for (Index subband = 0; subband < plan.subbands; ++subband) {
+    weigh_baselines(spectra + subband * subband_bins, bins, subband_bins / 2 / kLanes, plan.baselines, 0,
+                    reinterpret_cast<const Vec*>(plan.powers), sums);
+  }
+  sums.flush();
 }
 
 constexpr Index kBatch = 2;
@@ -76,22 +99,22 @@ template <Index kTerms>
 #pragma GCC unroll 2
   for (Index v = 0; v < kBatch; ++v) {
     const Vec delay = second.lead[v] - first.lead[v], square = delay * delay;
-    const float* term = moment + 2 * kTerms - 4;
-    Complex even{splat(term[0]), splat(term[1])}, odd{splat(term[2]), splat(term[3])};
-#pragma GCC unroll 6
-    for (Index left = kTerms - 2; left > 0; left -= 2) {
-      term -= 4;
-      even = {even.re * square + term[0], even.im * square + term[1]};
-      odd = {odd.re * square + term[2], odd.im * square + term[3]};
+    Complex sides[2] = {};  // Horner's rule, for the even powers and the odd
+#pragma GCC unroll 12
+    for (Index term = kTerms - 1; term >= 0; --term) {
+      const float re = moment[2 * term], im = moment[2 * term + 1];
+      Complex& side = sides[term % 2];
+      side = term + 2 >= kTerms ? Complex{splat(re), splat(im)}
+                                : Complex{side.re * square + re, side.im * square + im};
     }
+    const Complex even = sides[0], odd = sides[1];
     const Complex fringe = second.phase[v] * Complex{first.phase[v].re, -first.phase[v].im};
     parts.even[v] += fringe.re * even.re - fringe.im * delay * odd.im;
     parts.odd[v] += fringe.re * delay * odd.re - fringe.im * even.im;
   }
 }
 
-// Baselines come sorted by their number of terms, and each number has its own unrolled loop.
-template <Index kTerms = 2>
+template <Index kTerms = 1>
 [[gnu::always_inline]] inline void add_baselines(const Baselines& baselines, Index baseline,
                                                  const Arrival* arrivals, const float*& moment,
                                                  Parts& parts) {
@@ -100,7 +123,7 @@ template <Index kTerms = 2>
     const int32_t* pair = baselines.pairs + 2 * baselines.starts[baseline];
     add_baseline<kTerms>(arrivals[pair[0]], arrivals[pair[1]], moment, parts);
   }
-  if constexpr (kTerms < kMaxTerms) add_baselines<kTerms + 2>(baselines, baseline, arrivals, moment, parts);
+  if constexpr (kTerms < kMaxTerms) add_baselines<kTerms + 1>(baselines, baseline, arrivals, moment, parts);
 }
 
 void steer(const float* moments, const SteeringPlan& plan, float* scratch, float* energies,

@@ -31,8 +31,6 @@ inline Index larger(Index a, Index b) { return a > b ? a : b; }
 inline Vec splat(float x) { return x - Vec{}; }
 inline Vec select(Mask mask, Vec yes, Vec no) { return mask ? yes : no; }
 inline Vec magnitude(Vec x) { return (Vec)((Mask)x & 0x7fffffff); }
-// NaN passes through.
-inline Vec not_negative(Vec x) { return select(x < 0, Vec{}, x); }
 
 inline Vec load(const float* from) {
   Vec x;
@@ -62,6 +60,12 @@ inline Vec in_register(Vec x) {
   asm("" : "+v"(x));
 #endif
   return x;
+}
+
+// NaN passes through. With the zero hidden from it, the compiler makes this one instruction.
+inline Vec not_negative(Vec x) {
+  const Vec zero = in_register(Vec{});
+  return zero > x ? zero : x;
 }
 
 template <int kFirst, int... kLane>

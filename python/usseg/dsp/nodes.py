@@ -1,53 +1,100 @@
-"""The coarse grid of directions from which a map is interpolated."""
+"""Where along one axis of the image a map is computed, and the weights from there to the pixels."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-ROW_MULTIPLE = 4
 # The bound holds the mean over pairs to the tolerance, and any one pair to this many times that.
 WORST_PAIR = 30
+# How far Kosloff and Tal-Ezer's map evens out Chebyshev's nodes, which crowd at the ends. More suits more nodes.
+EVENNESS = np.array([0.2, 0.62, 0.8, 0.92])
+_RADII = np.geomspace(0.03, 0.985, 16)
+_HALF_CIRCLE = np.exp(1j * np.linspace(0, np.pi, 25))
 
 
 class Axis(NamedTuple):
-    """Chebyshev nodes in the angle along one axis of the image."""
+    """Nodes in one or more equal strips, each symmetric about its middle."""
 
     slopes: np.ndarray
-    """The nodes' y/z or x/z."""
+    """The nodes' y/z or x/z, strip by strip."""
     to_pixels: np.ndarray
-    """Interpolation weights, (pixels, nodes)."""
+    """Interpolation weights within any one strip, (pixels, nodes)."""
 
 
-def node_count(phases: np.ndarray, along: np.ndarray, across: np.ndarray, tolerance: float) -> int:
-    """Nodes that interpolate the pairs' fringes to within `tolerance`, by Bernstein's ellipse bound.
+class Fringes(NamedTuple):
+    """The fastest waves that a map can hold along an axis."""
 
-    `phases` is each microphone's position (along, across, forward) times the highest wavenumber.
-    `along` and `across` are the pixels' slopes.
-    """
-    half_angle, side = np.arctan(along[-1]), across[-1]
-    if half_angle == 0:
-        return 1
-    # The ellipses must stay clear of the angle at which a direction's length vanishes.
-    pole = (np.pi / 2 + 1j * np.arcsinh(1 / max(side, 1e-3))) / half_angle
-    radii = abs(pole + np.sqrt(pole * pole - 1)) ** np.geomspace(0.01, 0.98, 24)
-    circle = np.outer(radii, np.exp(1j * np.linspace(0, np.pi, 17)))[..., None]
-    angles = half_angle * (circle + 1 / circle) / 2
-    sides = np.linspace(-side, side, 3) * np.cos(angles)
-    directions = np.stack(np.broadcast_arrays(np.sin(angles), sides, np.cos(angles)), axis=-1)
-    exponents = (directions / np.sqrt(1 + sides**2)[..., None]).imag @ phases.T
+    phases: np.ndarray
+    """Each microphone's position (along, across, forward) times the highest wavenumber."""
+    along: np.ndarray
+    """The pixels' slopes."""
+    side: float
+    """The steepest slope along the other axis."""
+    tolerance: float
+    multiple: int
+    """Of nodes in a strip."""
+
+
+def whole_axis(fringes: Fringes) -> Axis:
+    """One strip of Chebyshev nodes in the angle, evened out by whatever needs the fewest."""
+    half_angle = np.arctan(fringes.along[-1]) or 1e-9
+    scales = np.arcsin(EVENNESS) / half_angle
+    # The ellipses must stay clear of the map's own ends, and of where a direction's length vanishes.
+    poles = scales * (np.pi / 2 + 1j * np.arcsinh(1 / max(fringes.side, 1e-3)))
+    limits = _radius_through(1 / EVENNESS)
+    near = poles.real < np.pi / 2
+    limits[near] = np.minimum(limits[near], _radius_through(np.sin(poles[near]) / EVENNESS[near]))
+    radii, ellipses = _ellipses(limits)
+    angles = np.arcsin(EVENNESS[:, None, None] * ellipses) / scales[:, None, None]
+    counts = _node_counts(fringes, radii, angles)
+    evenness, scale = EVENNESS[counts.argmin()], scales[counts.argmin()]
+    nodes, weights = _chebyshev(np.sin(scale * np.arctan(fringes.along)) / evenness, counts.min(), fringes)
+    return Axis(np.tan(np.arcsin(evenness * nodes) / scale), weights)
+
+
+def axis_in_strips(fringes: Fringes, strips: int) -> Axis:
+    """Chebyshev nodes in the slope, for strips of two pixels or more. Each pixel then needs only its own."""
+    slopes = fringes.along.reshape(strips, -1)
+    middles, half = slopes.mean(axis=1), np.ptp(slopes[0]) / 2
+    radii, ellipses = _ellipses(_radius_through((1j - middles) / half))
+    counts = _node_counts(fringes, radii, np.arctan(middles[:, None, None] + half * ellipses))
+    nodes, weights = _chebyshev(np.linspace(-1, 1, slopes.shape[1]), counts.max(), fringes)
+    return Axis((middles[:, None] + half * nodes).ravel(), weights)
+
+
+def _radius_through(points: np.ndarray) -> np.ndarray:
+    """Of the Bernstein ellipse, whose foci are ±1, through each complex point."""
+    semi_major = (np.abs(points - 1) + np.abs(points + 1)) / 2
+    return semi_major + np.sqrt(semi_major**2 - 1)
+
+
+def _ellipses(limits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Some (limits, radii) under each limit, and (limits, radii, points) on those ellipses' upper halves."""
+    radii = limits[:, None] ** _RADII
+    circles = radii[..., None] * _HALF_CIRCLE
+    return radii, (circles + 1 / circles) / 2
+
+
+def _node_counts(fringes: Fringes, radii: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """By Bernstein's bound, given the view's complex angles on each of `_ellipses`."""
+    cosines = np.cos(angles)[..., None]
+    sides = np.linspace(-fringes.side, fringes.side, 3) * cosines
+    directions = np.stack(np.broadcast_arrays(np.sin(angles)[..., None], sides, cosines), axis=-1)
+    exponents = np.tensordot(fringes.phases, (directions / np.sqrt(1 + sides**2)[..., None]).imag, (1, -1))
     # A pair's fringe grows as exp(first − second), so the mean over all pairs is a product of two means.
-    high, low = exponents.max(axis=-1, keepdims=True), exponents.min(axis=-1, keepdims=True)
-    mean_share = np.exp(exponents - high).mean(axis=-1) * np.exp(low - exponents).mean(axis=-1)
-    growth = ((high - low)[..., 0] + np.log(np.maximum(mean_share, 1 / WORST_PAIR))).max(axis=(1, 2))
-    degrees = (growth + np.log(4 / ((radii - 1) * tolerance))) / np.log(radii)
-    return int(np.ceil(degrees.min())) + 1
+    high, low = exponents.max(axis=0), exponents.min(axis=0)
+    mean_share = np.exp(exponents - high).mean(axis=0) * np.exp(low - exponents).mean(axis=0)
+    growths = high - low + np.log(np.maximum(mean_share, 1 / WORST_PAIR))
+    # Cauchy's integral needs only the mean around an ellipse. Each arc counts as its higher end.
+    arcs = np.maximum(growths[:, :, 1:], growths[:, :, :-1])
+    growth = np.logaddexp.reduce(arcs, axis=2).max(axis=2) - np.log(arcs.shape[2])
+    degrees = (growth + np.log(4 / ((radii - 1) * fringes.tolerance))) / np.log(radii)
+    return degrees.min(axis=1) + 1
 
 
-def chebyshev_axis(slopes: np.ndarray, count: int) -> Axis:
-    """`count` nodes that span pixels with these slopes."""
-    half_angle = np.arctan(slopes[-1]) or 1e-9
-    nodes = np.pi * (np.arange(count)[::-1] + 0.5) / count
-    pixels = np.arccos(np.clip(np.arctan(slopes) / half_angle, -1, 1))
-    degrees = np.arange(1, count)
-    weights = (1 + 2 * np.cos(np.outer(pixels, degrees)) @ np.cos(np.outer(degrees, nodes))) / count
-    return Axis(np.tan(half_angle * np.cos(nodes)), weights)
+def _chebyshev(pixels: np.ndarray, needed: float, fringes: Fringes) -> tuple[np.ndarray, np.ndarray]:
+    """Enough nodes from −1 to 1, and the (pixels, nodes) weights that interpolate them."""
+    count = fringes.multiple * int(np.ceil(max(needed, 1) / fringes.multiple))
+    nodes, degrees = np.pi * (np.arange(count)[::-1] + 0.5) / count, np.arange(1, count)
+    at_pixels = np.cos(np.outer(np.arccos(pixels.clip(-1, 1)), degrees))
+    return np.cos(nodes), (1 + 2 * at_pixels @ np.cos(np.outer(degrees, nodes))) / count

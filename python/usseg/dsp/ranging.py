@@ -75,8 +75,7 @@ def _focuser(rig: Rig) -> _core.Focuser:
             f"a volume of so wide an array needs {weights:,} steering weights, over "
             f"{MAX_STEERING_WEIGHTS:,}; lower image_size, or use beamform"
         )
-    expansion = _core.Expansion(*rig.image_size, grid.down, grid.across)
-    return _core.Focuser(_floats(cells.steering(rig, grid.directions)), expansion)
+    return _core.Focuser(_floats(cells.steering(rig, grid.directions)), grid.expansion(rig))
 
 
 @lru_cache(maxsize=16)

@@ -7,22 +7,32 @@ import numpy as np
 
 from usseg import _core
 from usseg.definition import band_power, band_skirt, band_spread, gate_taper
-from usseg.dsp.nodes import ROW_MULTIPLE, chebyshev_axis, node_count
+from usseg.dsp.nodes import Fringes, axis_in_strips, whole_axis
 from usseg.dsp.spectrum_plan import BIN_MULTIPLE, band_bins, choose_transform, core_spectrum
 from usseg.rig import Rig, directions
 
 # The most by which each approximation may change any pair's term, relative to that term.
 TOLERANCE = 2e-4
 # The lengths of polynomial. Past the last, float32 loses more to cancellation than another term gains.
-TERMS = np.arange(2, 13, 2)
+TERMS = np.arange(1, 13)
+ROW_MULTIPLE = 2
+MOST_STRIPS, FEWEST_IN_A_STRIP = 12, 8
 
 
 class Grid(NamedTuple):
-    """Where the map is computed, (points, 3), and the weights from there to its rows and columns."""
+    """Where the map is computed, (points, 3), and the weights from there to its rows and columns.
+
+    `down` serves each of some equal strips of the image, which have their own rows of nodes.
+    """
 
     directions: np.ndarray
     down: np.ndarray
     across: np.ndarray
+
+    def expansion(self, rig: Rig) -> _core.Expansion:
+        """The core's interpolator."""
+        rows, columns = rig.image_size
+        return _core.Expansion(rows, columns, rows // (len(self.down) or rows), self.down, self.across)
 
 
 def plan_beamformer(rig: Rig) -> _core.Beamformer:
@@ -40,7 +50,8 @@ def plan_beamformer(rig: Rig) -> _core.Beamformer:
     reaches = np.array([2 * (tolerance * math.factorial(n) / 2) ** (1 / n) for n in TERMS])
     needs = np.pi * len(band) * transform.spacing * delays
     subbands = max(math.ceil(needs.max() / reaches[-1]), 1)
-    classes = np.searchsorted(reaches[:-1], needs / subbands)
+    # One term is kept for the microphones' own powers. Every other pair stands for two orders.
+    classes = np.searchsorted(reaches[:-1], needs / subbands).clip(min=np.arange(len(needs)) > 0)
     reaches = np.array([needs[classes <= index].max() / subbands for index in range(len(TERMS))])
     width = math.ceil(len(band) / subbands)
     # Each sub-band's upper half, then its lower half mirrored. A middle bin counts only in the first.
@@ -64,10 +75,13 @@ def plan_beamformer(rig: Rig) -> _core.Beamformer:
         terms=TERMS[classes],
         centres=(firsts + (width - 1) / 2) * transform.spacing * longest,
         powers=np.concatenate(
-            [_polynomial(phases, *fit) for fit in zip(TERMS.tolist(), reaches, strict=True)]
+            [
+                min(terms, 2) * _polynomial(phases, terms, reach)
+                for terms, reach in zip(TERMS.tolist(), reaches, strict=True)
+            ]
         ),
         directions=grid.directions[: (len(grid.directions) + 1) // 2] if is_planar else grid.directions,
-        expansion=_core.Expansion(*rig.image_size, grid.down, grid.across),
+        expansion=grid.expansion(rig),
     )
 
 
@@ -116,14 +130,21 @@ def choose_grid(rig: Rig, steering: int, tolerance: float) -> Grid:
     top = rig.carrier + rig.bandwidth / 2 + band_skirt(rig)
     phases = rig.mics[rig.used_channels] * 2 * np.pi * top / rig.speed_of_sound
     rows, columns = rig.pixel_slopes()
-    node_rows = node_count(phases[:, [1, 0, 2]], rows, columns, tolerance)
-    node_rows += -node_rows % ROW_MULTIPLE
-    node_columns = node_count(phases, columns, rows, tolerance)
+    vertical = Fringes(phases[:, [1, 0, 2]], rows, columns[-1], tolerance, ROW_MULTIPLE)
+    down, across = whole_axis(vertical), whole_axis(Fringes(phases, columns, rows[-1], tolerance, 1))
 
-    interpolation = node_rows * len(columns) * (node_columns + len(rows) / 2)
-    if steering * node_rows * node_columns + interpolation >= steering * len(rows) * len(columns):
-        return Grid(rig.pixel_directions().reshape(-1, 3), np.empty(0), np.empty(0))
-    down, across = chebyshev_axis(rows, node_rows), chebyshev_axis(columns, node_columns)
+    def work(strips: int, nodes: int) -> float:
+        a_node_row = len(across.slopes) * (steering + len(columns))
+        return nodes * (strips * a_node_row + len(rows) * len(columns) / 2)
+
+    least = work(1, len(down.slopes))
+    for strips in range(2, MOST_STRIPS + 1):
+        if len(rows) % strips == 0 and len(rows) > strips and work(strips, FEWEST_IN_A_STRIP) < least:
+            axis = axis_in_strips(vertical, strips)
+            if (its_work := work(strips, axis.to_pixels.shape[1])) < least:
+                down, least = axis, its_work
+    if least >= steering * len(rows) * len(columns):
+        return Grid(rig.pixel_directions().reshape(-1, 3), np.empty((0, 0)), np.empty((0, 0)))
     return Grid(directions(down.slopes, across.slopes).reshape(-1, 3), down.to_pixels, across.to_pixels)
 
 
