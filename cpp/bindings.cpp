@@ -5,6 +5,7 @@
 
 #include "bandpass.hpp"
 #include "beamformer.hpp"
+#include "clusters.hpp"
 #include "dispatch.hpp"
 #include "ping_finder.hpp"
 #include "ranging.hpp"
@@ -230,6 +231,17 @@ void bind_ranging(py::module_& module) {
           "profile"_a);
 }
 
+void bind_clusters(py::module_& module) {
+  module.def(
+      "find_clusters",
+      [](const Table<float>& xyz, const Table<float>& weights, Index most, Index seeds, Index fewest_points,
+         float spread, float claim) {
+        const FlushDenormals flush;
+        return find_clusters(owned(xyz), owned(weights), {most, seeds, fewest_points, spread, claim});
+      },
+      "xyz"_a, "weights"_a, "most"_a, "seeds"_a, "fewest_points"_a, "spread"_a, "claim"_a);
+}
+
 }  // namespace
 }  // namespace usseg
 
@@ -244,4 +256,5 @@ PYBIND11_MODULE(_core, module) {
   usseg::bind_ping_finder(module);
   usseg::bind_beamformer(module);
   usseg::bind_ranging(module);
+  usseg::bind_clusters(module);
 }

@@ -7,7 +7,9 @@ from synthetic import echo_block, peak, recording, rigs
 
 import usseg
 from usseg import Rig
+from usseg.dsp.nodes import WORST_PAIR, Fringes, axis_in_strips, whole_axis
 from usseg.geometry import grid
+from usseg.rig import directions
 
 pytestmark = pytest.mark.usefixtures("instruction_set")
 RIG = Rig()
@@ -62,6 +64,7 @@ def test_matches_the_reference_on_any_rig(rig, right, down, noise):
     [
         {},
         {"image_size": (91, 121)},
+        {"image_size": (402, 500), "ranges": (1.8, 2.1)},
         {"mics": grid(8, 16), "image_size": (30, 45)},
         {"mics": grid(2, 2, pitch=0.3), "image_size": (30, 45)},
         {"bandwidth": 60_000, "image_size": (30, 45)},
@@ -79,6 +82,22 @@ def test_matches_the_reference_when_only_the_farthest_pair_hears():
     block = echo_block(rig, (0.6, -0.4, 1.85))
     block[:, 1:-1] = 0
     assert_matches_reference(block, rig)
+
+
+@settings(max_examples=40)
+@given(rigs(), st.sampled_from([1, 2, 3, 6]), st.sampled_from([1e-3, 1e-5]), st.floats(-1, 1))
+def test_the_nodes_interpolate_every_fringe_to_their_tolerance(rig, strips, tolerance, side):
+    rig = rig.replace(image_size=(66, 80))
+    (rows, columns), phases = rig.pixel_slopes(), 2 * np.pi / rig.wavelength * rig.mics[:8]
+    fringes = Fringes(phases[:, [1, 0, 2]], rows, columns[-1], tolerance, 2)
+    axis = whole_axis(fringes) if strips == 1 else axis_in_strips(fringes, strips)
+
+    def every_pair(slopes):
+        waves = np.exp(1j * directions(slopes, side * columns[-1:]) @ phases.T)
+        return (waves.mT * waves.conj()).reshape(strips, len(slopes) // strips, -1)
+
+    errors = np.abs(axis.to_pixels @ every_pair(axis.slopes) - every_pair(rows))
+    assert errors.mean(axis=2).max() < tolerance and errors.max() < WORST_PAIR * tolerance
 
 
 def test_calibration_undoes_gains_and_delays():

@@ -45,7 +45,9 @@ class Spectrum:
     ) -> None: ...
 
 class Expansion:
-    def __init__(self, rows: int, columns: int, strips: int, down: np.ndarray, across: np.ndarray) -> None: ...
+    def __init__(
+        self, rows: int, columns: int, strips: int, down: np.ndarray, across: np.ndarray
+    ) -> None: ...
 
 class Profiler:
     def __init__(self, starts: np.ndarray, taps: np.ndarray) -> None: ...
@@ -75,3 +77,13 @@ class Beamformer:
         expansion: Expansion,
     ) -> None: ...
     def maps(self, blocks: np.ndarray, threads: int) -> np.ndarray: ...
+
+def find_clusters(
+    xyz: np.ndarray,
+    weights: np.ndarray,
+    most: int,
+    seeds: int,
+    fewest_points: int,
+    spread: float,
+    claim: float,
+) -> list[list[float]]: ...

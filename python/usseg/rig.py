@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from usseg.rig_file import FORMAT_VERSION, blaming_rig_file, read_keys
 from usseg.rig_keys import DEFAULTS, frozen, parse_keys
-from usseg.tables import read_text
 
-FORMAT_VERSION = 1
 MAX_BLOCK_SAMPLES = 1 << 20
 MAX_BLOCK_VALUES = 1 << 24
 MAX_APERTURE = 2.5
@@ -58,23 +57,9 @@ class Rig:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Rig":
         """Read a TOML file of flat keys. `mics` may name a CSV or Acoular XML file relative to it."""
-        import tomllib
-
-        path = Path(path)
-        text = read_text(path)
-        try:
-            written = tomllib.loads("\n".join(text.splitlines()))
-            keys = {name.lower(): value for name, value in written.items()}
-            if len(keys) < len(written):
-                raise ValueError("a key is given twice, in different letter case")
-            version = keys.pop("format_version", FORMAT_VERSION)
-            if version != FORMAT_VERSION:
-                raise ValueError(f"format_version {version!r} is not one this usseg reads; upgrade usseg")
-            if isinstance(keys.get("mics"), str):
-                keys["mics"] = path.parent / keys["mics"]
+        keys = read_keys(Path(path))
+        with blaming_rig_file(Path(path)):
             return cls(**keys)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"rig file {path}: {error}") from error
 
     def to_dict(self) -> dict[str, Any]:
         """Every key as plain numbers and lists, so that `Rig(**rig.to_dict()) == rig`."""

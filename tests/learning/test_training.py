@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from usseg import Dataset
+from usseg.geometry import grid
 from usseg.learn import TrainConfig, evaluate, train
 from usseg.learn.batches import StepBatches
 from usseg.learn.checkpoint import CHECKPOINT_FORMAT, Checkpoint
@@ -139,6 +140,22 @@ def test_init_starts_from_the_given_weights(command, toy_folder, toy_model, tmp_
     assert "shape" in command(*start, tmp_path / "x", "--latent", 31, fails=True)
     assert "also an input" in command(*start, toy_model, fails=True)
     assert "also an input" in command(*start, toy_folder / "0.npz", fails=True)
+
+
+def test_an_output_is_neither_the_microphone_file_nor_a_folder(command, toy_folder, tmp_path, capsys):
+    mics, rig = tmp_path / "mics.csv", tmp_path / "rig.toml"
+    np.savetxt(mics, grid(), delimiter=",")
+    rig.write_text(f'mics = "mics.csv"\nimage_size = {list(Dataset(toy_folder).rig.image_size)}')
+    for arguments in (
+        ["train", toy_folder, "--model", "mean-mask"],
+        ["record", "-", "--raw", "s16le", "--overwrite"],
+        ["calibrate", "absent.wav", "--reflector", 0, 0, 1],
+    ):
+        assert "also an input" in command(*arguments, "--rig", rig, "--out", mics, fails=True)
+        with pytest.raises(SystemExit):
+            command(*arguments, "--out", f"{tmp_path}/new/")
+        assert "is a folder" in capsys.readouterr().err
+    np.testing.assert_allclose(np.loadtxt(mics, delimiter=","), grid())
 
 
 def test_a_run_that_diverges_says_so_and_leaves_no_model(command, toy_folder, tmp_path):

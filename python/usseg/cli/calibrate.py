@@ -1,14 +1,14 @@
 """`usseg calibrate`."""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 
-from usseg.cli.options import add_recording, add_rig, chosen_source, finite_float
+from usseg.cli.options import add_recording, add_rig, chosen_source, finite_float, output_file
 from usseg.hardware.calibration import calibrate
 from usseg.hardware.wiring import order_name
 from usseg.io.atomic import atomic_output
+from usseg.rig_file import rig_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,12 +21,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("X", "Y", "Z"),
         help="where the reflector is, in metres: right, down and forward, looking out from behind the array",
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the new rig file")
+    parser.add_argument("--out", type=output_file, required=True, metavar="FILE", help="the new rig file")
     add_rig(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    with atomic_output(args.out, inputs=(args.recording, args.rig)) as scratch:
+    with atomic_output(args.out, inputs=(args.recording, *rig_files(args.rig))) as scratch:
         source = chosen_source(args)
         result = calibrate(source, args.reflector)
         scratch.write_text(result.rig.to_toml())

@@ -8,6 +8,7 @@ from pathlib import Path
 from usseg.cli.options import add_recording, add_rig, chosen_source
 from usseg.hardware.doctor import Diagnosis, diagnose
 from usseg.io.atomic import atomic_output
+from usseg.rig_file import rig_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
     if args.plot:
         from usseg.hardware.doctor_plot import draw_diagnosis
 
-        with atomic_output(args.plot, inputs=(args.recording, args.rig)) as scratch:
+        with atomic_output(args.plot, inputs=(args.recording, *rig_files(args.rig))) as scratch:
             draw_diagnosis(diagnosis).savefig(scratch)
     print(_as_json(diagnosis) if args.json else _as_text(diagnosis))
     return int(bool(diagnosis.findings))

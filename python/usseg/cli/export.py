@@ -1,9 +1,9 @@
 """`usseg export`."""
 
 import argparse
-from pathlib import Path
 
 from usseg.cli.model_options import add_model, chosen_model
+from usseg.cli.options import output_file
 from usseg.export import export_onnx
 from usseg.io.atomic import check_not_input
 from usseg.models.files import model_path
@@ -11,7 +11,7 @@ from usseg.models.files import model_path
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the .onnx file")
+    parser.add_argument("--out", type=output_file, required=True, metavar="FILE", help="the .onnx file")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -14,6 +14,7 @@ from usseg.cli.options import (
 from usseg.dsp import read_pings
 from usseg.imaging import EmptyRoom, ping_image
 from usseg.io.frames import write_frames
+from usseg.rig_file import rig_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +29,6 @@ def run(args: argparse.Namespace) -> None:
     rig = source.rig
     room = None if reference is None else EmptyRoom(reference, chosen_rig(args))
     frames = ((ping.time, ping_image(ping, room)) for ping in read_pings(source))
-    inputs = args.recording, args.reference, args.rig
+    inputs = args.recording, args.reference, *rig_files(args.rig)
     count = write_frames(args.out, frames, name="images", frame_rate=1 / rig.ping_interval, inputs=inputs)
     print(f"wrote {count} image{'s' * (count != 1)} to {args.out}")

@@ -90,6 +90,13 @@ def chosen_reference(args: argparse.Namespace) -> Path | np.ndarray | None:
     raise ValueError(f"{args.reference} is empty; record it again")
 
 
+def output_file(text: str) -> Path:
+    """An argument type. `Path` would drop the slash that says a folder was meant."""
+    if text.endswith("/"):
+        raise argparse.ArgumentTypeError(f"{text} is a folder; name a file")
+    return Path(text)
+
+
 def finite_float(text: str) -> float:
     """An argument type."""
     try:

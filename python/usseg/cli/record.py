@@ -2,24 +2,24 @@
 
 import argparse
 import warnings
-from pathlib import Path
 
-from usseg.cli.options import add_recording, add_rig, chosen_source
+from usseg.cli.options import add_recording, add_rig, chosen_source, output_file
 from usseg.hardware.recorder import record
 from usseg.io.atomic import check_not_input
+from usseg.rig_file import rig_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add_recording(parser)
-    add("--out", type=Path, required=True, metavar="WAV", help="the file to write")
+    add("--out", type=output_file, required=True, metavar="WAV", help="the file to write")
     add("--overwrite", action="store_true", help="replace the file if it exists")
     add("--keep-audible", action="store_true", help="store every frequency, speech included")
     add_rig(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    check_not_input(args.out, (args.recording, args.rig))
+    check_not_input(args.out, (args.recording, *rig_files(args.rig)))
     source = chosen_source(args, device_seconds=None)
     take = record(source, args.out, keep_audible=args.keep_audible, overwrite=args.overwrite)
     if take.clipped:

@@ -14,6 +14,7 @@ from usseg.cli.options import (
     chosen_source,
 )
 from usseg.io.frames import write_frames
+from usseg.rig_file import rig_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
         ((frame.time, frame.mask) for frame in frames),
         name="masks",
         frame_rate=1 / source.rig.ping_interval,
-        inputs=(args.recording, args.reference, args.rig, model_path(args.model)),
+        inputs=(args.recording, args.reference, *rig_files(args.rig), model_path(args.model)),
     )
     warn_of_no_reference(args)
     print(f"wrote {count:,} masks to {args.out}")

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from usseg.cli.options import add_dataset, chosen_dataset_rig
+from usseg.cli.options import add_dataset, chosen_dataset_rig, output_file
 from usseg.cli.training_options import add_training, chosen_training
 from usseg.data import Dataset
 from usseg.data.dataset import SPLITS
@@ -14,6 +14,7 @@ from usseg.learn.curves import curve_path, read_curve
 from usseg.models import DEFAULT_MODEL, MODELS, MaskModel, build_model, load_model
 from usseg.models.catalogue import model_name
 from usseg.models.files import model_path
+from usseg.rig_file import rig_files
 
 SETTINGS = ("size", "latent", "alpha", "beta")
 
@@ -22,7 +23,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add_dataset(parser)
     add("--model", choices=MODELS, metavar="NAME", help=f"{', '.join(MODELS)} (default: {DEFAULT_MODEL})")
-    add("--out", type=Path, required=True, metavar="FILE", help="the model file; a killed run resumes here")
+    add(
+        "--out",
+        type=output_file,
+        required=True,
+        metavar="FILE",
+        help="the model file; a killed run resumes here",
+    )
     add("--init", metavar="NAME_OR_FILE", help="start from this model's weights and settings")
     add_training(parser)
     add("--latent", type=int, metavar="N", help="the latent size")
@@ -40,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     config, network = chosen_training(args), _first_network(args)
     dataset = Dataset(args.folder, front_end=network.front_end, rig=chosen_dataset_rig(args))
     validation = Dataset(args.validation, front_end=network.front_end) if args.validation else None
-    inputs = [args.rig, args.init and model_path(args.init), *dataset.files]
+    inputs = [*rig_files(args.rig), args.init and model_path(args.init), *dataset.files]
     check_not_input(args.out, inputs + (validation.files if validation else []))
     if args.hold_out:
         dataset, validation = dataset.split(args.by, args.hold_out)

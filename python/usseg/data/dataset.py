@@ -14,6 +14,7 @@ from usseg.data.cache import open_cache
 from usseg.data.clips import name_key, read_clips, read_rig
 from usseg.data.front_end import FRONT_ENDS
 from usseg.rig import Rig, rig_or_default
+from usseg.rig_file import rig_files
 
 SPLITS = ("person", "room")
 
@@ -66,7 +67,7 @@ class Dataset:
     @property
     def files(self) -> list[Path]:
         """Every file that the dataset is read from."""
-        tables = [path for name in ("clips.csv", "rig.toml") if (path := self.folder / name).exists()]
+        tables = [self.folder / "clips.csv", *rig_files(self.folder / "rig.toml")]
         return tables + [path for clip in self.clips for path in clip.files]
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 
 # The bound holds the mean over pairs to the tolerance, and any one pair to this many times that.
 WORST_PAIR = 30
-# How far Kosloff and Tal-Ezer's map evens out Chebyshev's nodes, which crowd at the ends. More suits more nodes.
+# Chebyshev's nodes crowd at the ends. Some strengths of Kosloff and Tal-Ezer's map against that.
 EVENNESS = np.array([0.2, 0.62, 0.8, 0.92])
 _RADII = np.geomspace(0.03, 0.985, 16)
 _HALF_CIRCLE = np.exp(1j * np.linspace(0, np.pi, 25))
