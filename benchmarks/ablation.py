@@ -8,29 +8,31 @@ from pathlib import Path
 import torch
 
 import usseg
-from usseg.data.points import FIELDS
+from usseg.data.points import AGE, ECHO, FILLED, SHAPE
 from usseg.learn import TrainConfig, evaluate, train
 from usseg.models import RangeNet, build_model
+from usseg.models.arrays import Array
 
-AGE, FILLED = FIELDS.index("age"), FIELDS.index("filled")
 
-
-def seeing(change: Callable[[torch.Tensor], object]) -> RangeNet:
+def seeing(change: Callable[[Array], Array]) -> RangeNet:
     """A network whose points pass through `change`. Its candidates still come from the whole input."""
     network = build_model("range-net")
     judge = network.judge
-
-    def changed(inputs, places):
-        inputs = inputs.clone()
-        change(inputs)
-        return judge(inputs, places)
-
-    network.judge = changed
+    network.judge = lambda inputs, places: judge(change(1 * inputs), places)
     return network
 
 
-def blind_to(*fields: str) -> RangeNet:
-    return seeing(lambda inputs: inputs.index_fill_(1, torch.tensor([*map(FIELDS.index, fields)]), 0))
+def blind_to(rows: slice | list[int]) -> RangeNet:
+    def blanked(inputs):
+        inputs[:, rows] = 0
+        return inputs
+
+    return seeing(blanked)
+
+
+def newest_only(inputs):
+    inputs[:, FILLED] *= inputs[:, AGE] == 0
+    return inputs
 
 
 def with_adam_alone() -> RangeNet:
@@ -41,9 +43,10 @@ def with_adam_alone() -> RangeNet:
 
 VARIANTS = {
     "range-net": lambda: build_model("range-net"),
-    "The newest ping only": lambda: seeing(lambda inputs: inputs[:, FILLED].mul_(inputs[:, AGE] == 0)),
-    "No motion cues": lambda: blind_to("step", "motion"),
-    "No level, purity or clutter": lambda: blind_to("level", "purity", "clutter"),
+    "The newest ping only": lambda: seeing(newest_only),
+    "No motion cues": lambda: blind_to([*map(ECHO.index, ("step", "motion"))]),
+    "No level, purity or clutter": lambda: blind_to([*map(ECHO.index, ("level", "purity", "clutter"))]),
+    "No wavefront shapes": lambda: blind_to(SHAPE),
     "Adam in place of Muon": with_adam_alone,
     "CLPU-Net, on the heat map": lambda: build_model("clpu-net"),
 }

@@ -30,7 +30,7 @@ class OneOddRig(sim.Plan):
 
 def dataset(folder: Path, plan: sim.Plan) -> usseg.Dataset:
     sim.write_dataset(folder, plan)
-    return usseg.Dataset(folder, front_end="points")
+    return usseg.Dataset(folder, front_end="wavefronts")
 
 
 def report(name: str, model: TrainedModel, test: usseg.Dataset) -> None:

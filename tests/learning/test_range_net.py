@@ -1,6 +1,7 @@
 """The shipped default model, on simulated people and rooms that it never saw."""
 
 from dataclasses import astuple, replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,11 +11,12 @@ from hypothesis import strategies as st
 
 from usseg import Rig, Segmenter
 from usseg import simulate as sim
-from usseg.data.points import PointFrontEnd
+from usseg.data.front_end import FRONT_ENDS
 from usseg.dsp import PingStream
 from usseg.learn import count_pixels, summarise
 from usseg.models import load_model
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 CHAIR = sim.Furniture("chair", (-0.9, 2.2))
 WALKER = sim.Scene(
     (sim.Actor(motion="walking", place=(0.3, 2), loop=(0.4, 0.3)),),
@@ -115,12 +117,23 @@ def test_a_huge_spike_spoils_only_its_own_ping(clip):
     assert len(later) == 12 and iou(later) > iou(run(clip.signal, clip.reference)[4:]) - 0.05
 
 
-def test_numpy_and_pytorch_geometry_agree(clip):
-    front_end, network = PointFrontEnd(Rig(), clip.reference), load_model().network
+def test_numpy_and_pytorch_agree(clip):
+    network = load_model().network
+    front_end = FRONT_ENDS[network.front_end](Rig(), clip.reference)
     inputs = np.stack([front_end.view(ping).inputs for ping in PingStream().push(clip.signal)])
     in_pytorch = network(torch.from_numpy(inputs).float(), (120, 180))[:, 0].sigmoid().detach()
     assert in_pytorch.max() > 0.9
     np.testing.assert_allclose(network.predict(inputs, (120, 180)).probabilities, in_pytorch, atol=1e-4)
+
+
+def test_a_version_1_model_gives_the_frame_that_it_gave_when_it_was_saved(tmp_path):
+    scene, stored = replace(WALKER, pings=30), np.load(FIXTURES / "range-net-v1-frame.npz")
+    signal, reference = sim.render_signal(scene), sim.render_signal(scene.emptied())
+    load_model(FIXTURES / "range-net-v1.safetensors").save(tmp_path / "saved again")
+    for path in (FIXTURES / "range-net-v1.safetensors", tmp_path / "saved again"):
+        frame = Segmenter(path, reference=reference).process(signal)[-1]
+        np.testing.assert_allclose(frame.probability, stored["probability"] / 255, atol=0.01)
+        np.testing.assert_allclose(frame.positions, stored["positions"], atol=1e-3)
 
 
 def test_lost_samples_haunt_no_later_frame():

@@ -3,17 +3,23 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
+from usseg import Rig, cells
 from usseg.data.candidates import find_candidates
-from usseg.data.points import CAMERA, EDGES, FIELDS, PLACES, POINTS
+from usseg.data.points import CAMERA, EDGES, LAYOUTS, PLACES, SHAPE
+from usseg.data.wavefronts import MIRRORED, SHAPES, describe_wavefronts
+from usseg.geometry import grid
 from usseg.learn.optimiser import make_optimisers, orthogonalised
-from usseg.models import Lesson, build_model
+from usseg.models import Lesson, build_model, layers
 from usseg.models.augment import augmented
 from usseg.models.matching import match_people
 from usseg.models.point_layers import splat
 from usseg.models.windows import NOBODY, to_image, window_places
 
 EDGE_SLOPES = torch.tensor([[1, 2 / 3]])
+LAYOUT = LAYOUTS["wavefronts"]
 NOWHERE = [torch.nan] * 3
 
 
@@ -33,12 +39,76 @@ def test_a_point_drawn_through_a_window_lands_on_its_pinhole_pixel(offset):
         torch.full((1, 1, 1), 0.1), window_places(offset[..., None], centre), torch.ones(1, 1), (40, 32)
     )
     assert window.sum() == pytest.approx(0.1, rel=0.01)
-    image = to_image(NOBODY + 300 * window[:, 0], centre, EDGE_SLOPES, (120, 180))[0] - NOBODY
+    image = to_image(NOBODY + 300 * window[..., 0], centre, EDGE_SLOPES, (120, 180))[0] - NOBODY
     x, y, z = (centre + offset)[0].tolist()
     column, row = (
         image.sum(axis) @ torch.arange(image.shape[1 - axis]).float() / image.sum() for axis in (0, 1)
     )
     assert (column, row) == pytest.approx((89.5 + 90 * x / z, 59.5 + 90 * y / z), abs=0.5)
+
+
+def shapes(heard, rig):
+    """Of (3, channels) cells, for a point straight ahead."""
+    steered = heard * cells.steering(rig, np.array([0, 0, 1.0]))
+    return dict(zip(SHAPES, describe_wavefronts(steered[:, None], rig, 1e-9)[:, 0], strict=True))
+
+
+def waves(rig, *reflectors):
+    """Three equal cells that hold reflectors of some (x, y, amplitude)."""
+    return np.ones((3, 1)) * sum(
+        a / cells.steering(rig, cells.unit_vectors(np.array([x, y]))) for x, y, a in reflectors
+    )
+
+
+@pytest.mark.parametrize("rig", [Rig(), Rig(unused_channels=[0, 5]), Rig(mics=grid(1, 2))])
+def test_one_reflector_has_a_plane_wavefront(rig):
+    for name, value in shapes(waves(rig, (0, 0, 3j)), rig).items():
+        floor = np.log(0.02) + 2 if name.startswith(("lean", "bend", "rough")) else 0
+        assert value == pytest.approx(floor, abs=1e-3)
+
+
+def test_two_reflectors_within_the_beam_show_along_their_own_axis():
+    rig = Rig()
+    beside = shapes(waves(rig, (0.05, 0, 1), (-0.05, 0, 1j)), rig)
+    above = shapes(waves(rig, (0, 0.05, 1), (0, -0.05, 1j)), rig)
+    # The phase that the offset gives a microphone at the root-mean-square distance from the middle.
+    lean = 2 * np.pi * 0.05 * cells.mic_wavelengths(rig)[:, 0].std()
+    assert beside["lean x"] == pytest.approx(np.log(lean + 0.02) + 2, abs=0.02)
+    assert beside["lean y"] < -1.9 and beside["curve x"] < -0.05
+    assert (above["lean y"], above["lean x"]) == pytest.approx((beside["lean x"], beside["lean y"]), abs=1e-3)
+
+
+@given(st.integers(0, 1000))
+def test_a_mirror_changes_the_sign_of_only_the_mirrored_shapes(seed):
+    rig, random = Rig(), np.random.default_rng(seed)
+    heard = 1 + 0.3 * random.normal(size=(3, 4, 8)).view(complex)
+    plain, mirrored = (np.array([*shapes(x.reshape(3, 16), rig).values()]) for x in (heard, heard[..., ::-1]))
+    plain[:MIRRORED] *= -1
+    np.testing.assert_allclose(mirrored, plain, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("make", "shape"),
+    [
+        (lambda: layers.Linear(6, 5), (2, 7, 6)),
+        (lambda: layers.Linear(6, 5, bias=False), (3, 6)),
+        (lambda: layers.Convolution(6, 4, 3), (2, 5, 8, 6)),
+        (lambda: layers.Convolution(6, 4, 3, 2), (2, 5, 8, 6)),
+        (lambda: layers.Convolution(6, 4, 1), (2, 5, 8, 6)),
+        (lambda: layers.LayerNorm(6), (3, 6)),
+        (layers.ReLU, (3, 6)),
+        (layers.SiLU, (3, 6)),
+    ],
+)
+def test_a_layer_gives_the_same_in_numpy_even_as_its_weights_change(make, shape):
+    layer, generator = make(), torch.Generator().manual_seed(0)
+    inputs = 3 * torch.randn(shape, generator=generator)
+    for assign in (False, False, True):
+        weights = {name: torch.randn(x.shape, generator=generator) for name, x in layer.state_dict().items()}
+        layer.load_state_dict(weights, assign=assign)
+        outputs = layer(inputs.numpy().copy())
+        assert outputs.dtype == np.float32
+        np.testing.assert_allclose(outputs, layer(inputs.clone()).detach(), atol=1e-4)
 
 
 def test_each_person_goes_to_the_candidates_near_them():
@@ -51,13 +121,16 @@ def test_each_person_goes_to_the_candidates_near_them():
 
 
 def test_augmentation_keeps_points_candidates_positions_and_masks_together():
-    inputs, masks = torch.zeros(32, len(FIELDS), POINTS), torch.zeros(32, 1, 120, 180)
+    inputs, masks = torch.zeros(32, LAYOUT.fields, LAYOUT.points), torch.zeros(32, 1, 120, 180)
     inputs[:, :3], inputs[:, -1, EDGES] = torch.tensor([[0.6], [-0.4], [2]]), EDGE_SLOPES
     inputs[:, -1, CAMERA], inputs[:, -1, PLACES][:, :3] = torch.tensor([0, 0.1, 0]), inputs[:, :3, 0]
     masks[..., 27:57, 107:127] = 1
     positions = torch.tensor([[[0.6, -0.3, 2]]] * 32)
     lesson = Lesson(inputs, masks, positions, generator=torch.Generator().manual_seed(0))
-    inputs, masks, people = augmented(lesson, (48, 72))
+    inputs[:, SHAPE] = 1
+    inputs, masks, people, zooms = augmented(lesson, (48, 72))
+    signs = torch.where(torch.arange(len(SHAPES)) < MIRRORED, zooms.sign(), 1)
+    assert (inputs[:, SHAPE] == signs[..., None]).all() and (zooms * people[:, :, 0] > 0).all()
     places = inputs[:, None, -1, PLACES][..., :3]
     torch.testing.assert_close(people[:, 0], inputs[:, :3, 0])
     torch.testing.assert_close(people, places)
@@ -89,7 +162,7 @@ def test_every_parameter_has_one_optimiser(model, count):
 
 @pytest.mark.parametrize(("size", "shape"), [("small", (120, 180)), ("published", (91, 121))])
 def test_any_image_size_and_an_empty_ping(size, shape):
-    network, inputs = build_model("range-net", size=size), torch.zeros(1, len(FIELDS), POINTS)
+    network, inputs = build_model("range-net", size=size), torch.zeros(1, LAYOUT.fields, LAYOUT.points)
     assert network(inputs, shape).shape == (1, 1, *shape)
     prediction = network.predict(inputs.numpy(), shape)
     assert prediction.masks.shape == (1, *shape) and not prediction.masks.any()

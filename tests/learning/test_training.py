@@ -93,7 +93,7 @@ def test_a_killed_run_resumes_to_the_same_weights(command, toy_folder, toy_datas
 
 
 def test_range_net_resumes_with_both_its_optimisers(toy_folder, tmp_path):
-    dataset, config = Dataset(toy_folder, front_end="points"), TrainConfig(steps=6, batch_size=4)
+    dataset, config = Dataset(toy_folder, front_end="wavefronts"), TrainConfig(steps=6, batch_size=4)
     whole, stopped = tmp_path / "whole", tmp_path / "stopped"
     train(build_model("range-net"), dataset, whole, config)
     with pytest.raises(KeyboardInterrupt):

@@ -29,7 +29,7 @@ from usseg.io.recordings import open_recording
 from usseg.rig import Rig
 from usseg.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FOLDER_NAME = ".usseg-cache"
 
 

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from usseg.data.points import PointFrontEnd
+from usseg.data.points import LAYOUTS, PointFrontEnd
 from usseg.data.presence import PresenceDetector
 from usseg.data.resize import resize
 from usseg.data.view import View
@@ -54,6 +54,6 @@ class HeatFrontEnd:
 FRONT_ENDS: dict[str, Callable[[Rig, Reference | None], FrontEnd]] = {
     "heat": partial(HeatFrontEnd, grid=None),
     "coarse-heat": partial(HeatFrontEnd, grid=COARSE_GRID),
-    "points": PointFrontEnd,
+    **{name: partial(PointFrontEnd, layout=layout) for name, layout in LAYOUTS.items()},
 }
 """By name. Changing what one of them computes calls for a new `usseg.data.cache.FORMAT_VERSION`."""

@@ -1,38 +1,60 @@
 """The range-resolved front end: the recent past's reflectors, less the room's, as a set of points."""
 
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
 from usseg import cells
 from usseg.data.candidates import CANDIDATES, find_candidates
 from usseg.data.view import View
+from usseg.data.wavefronts import SHAPES, describe_wavefronts
 from usseg.dsp import Ping, cell_peaks, range_profile
 from usseg.imaging import EmptyRoom, Reference, ping_image
 from usseg.rig import Rig
 from usseg.room import WARM_UP, Residual, RoomModel, cell_power
 
-POINTS = 256
 POINTS_A_PING = 32
-AGES = (0, 1, 2, 3, 4, 5, 7, 9, 12, 15, 19, 24)
-"""Which earlier pings lend their points, newest first, for as long as there is room."""
-FIELDS = ("x", "y", "z", "level", "purity", "step", "motion", "clutter", "age", "filled", "context")
-"""The rows of the network's input, (fields, POINTS).
+ECHO = ("x", "y", "z", "level", "purity", "step", "motion", "clutter")
+"""The first rows of the network's input, (fields, points).
 
 x, y and z are metres from the camera. level is ln(power / noise); purity, step, motion and clutter are the ln
-of the point's share of its cell, and of `Residual`'s other parts against the point. age is in seconds, and
-filled is 1 for a point and 0 for a spare column. context holds what follows.
+of the point's share of its cell, and of `Residual`'s other parts against the point.
 """
+SHAPE, AGE, FILLED, CONTEXT = slice(len(ECHO), -3), -3, -2, -1
+"""The other rows: any `wavefronts.SHAPES`, seconds since the point's ping, 1 for a point and 0 for a spare
+column, and what follows."""
 HISTORY, EDGES, CAMERA, PLACES = slice(0, 1), slice(1, 3), slice(3, 6), slice(6, 6 + 3 * CANDIDATES)
-"""Columns of context: seconds of history, the x/z and y/z of the image's edges, the camera's position, and
+"""Columns of CONTEXT: seconds of history, the x/z and y/z of the image's edges, the camera's position, and
 the x, y and z of each place where a person may be, or zeros."""
+
+
+class Layout(NamedTuple):
+    """What an input holds."""
+
+    points: int
+    ages: tuple[int, ...]
+    """Which earlier pings lend their points, newest first, for as long as there is room."""
+    shapes: int
+    """All of `wavefronts.SHAPES`, or none."""
+
+    @property
+    def fields(self) -> int:
+        """The input's rows."""
+        return len(ECHO) + self.shapes + 3
+
+
+_NEIGHBOURS = np.array([[-1], [0], [1]])
+_AGES = (0, 1, 2, 3, 4, 5, 7, 9, 12, 15, 19, 24)
+LAYOUTS = {"points": Layout(256, _AGES, 0), "wavefronts": Layout(384, (*_AGES, 30, 37, 45, 54), len(SHAPES))}
+"""By the front end's name."""
 
 
 class PointFrontEnd:
     """Only ratios of power reach the network, so gain plays no part. With no reference it learns the room."""
 
-    def __init__(self, rig: Rig, reference: Reference | None) -> None:
-        self._rig = rig
+    def __init__(self, rig: Rig, reference: Reference | None, *, layout: Layout) -> None:
+        self._rig, self._layout = rig, layout
         self._empty = None if reference is None else EmptyRoom(reference, rig)
         self._empty_profiles = []
         if self._empty:
@@ -46,7 +68,7 @@ class PointFrontEnd:
         """Forget the pings so far, and go back to the reference's room."""
         self._used = self._rig
         self._room = RoomModel(self._rig, self._empty_profiles)
-        self._history: deque[tuple[float, np.ndarray]] = deque(maxlen=AGES[-1] + 1)
+        self._history: deque[tuple[float, np.ndarray]] = deque(maxlen=self._layout.ages[-1] + 1)
 
     def view(self, ping: Ping) -> View:
         """Take the next ping."""
@@ -55,20 +77,25 @@ class PointFrontEnd:
         if ping.after_gap and self._history:
             # Samples may have gone from the ping before, which moves the whole room's echoes.
             self._history.popleft()
-        self._history.appendleft((ping.time, _points(residual, self._used)))
+        self._history.appendleft((ping.time, _points(residual, self._used)[: self._layout.fields - 3]))
 
-        inputs = np.zeros((len(FIELDS), POINTS), np.float32)
+        inputs = np.zeros((self._layout.fields, self._layout.points), np.float32)
         filled = 0
-        for age in AGES:
+        for age in self._layout.ages:
             if age < len(self._history):
                 time, points = self._history[age]
                 part = inputs[:, filled : filled + points.shape[1]]
-                part[:-3], part[-3], part[-2] = points[:, : part.shape[1]], min(ping.time - time, 2), 1
+                part[:AGE], part[AGE] = points[:, : part.shape[1]], min(ping.time - time, 2)
                 filled += part.shape[1]
-        inputs[-1, : CAMERA.stop] = min(ping.time - self._history[-1][0], 2), *self._edges, *self._rig.camera
-        given = dict(zip(FIELDS, inputs[:, :filled], strict=True))
-        places = find_candidates(inputs[:3, :filled], given["level"], given["motion"], given["age"])
-        inputs[-1, PLACES][: places.size] = places.ravel()
+        inputs[FILLED, :filled] = 1
+        inputs[CONTEXT, : CAMERA.stop] = (
+            min(ping.time - self._history[-1][0], 2),
+            *self._edges,
+            *self._rig.camera,
+        )
+        given = dict(zip(ECHO, inputs[:, :filled], strict=False))
+        places = find_candidates(inputs[:3, :filled], given["level"], given["motion"], inputs[AGE, :filled])
+        inputs[CONTEXT, PLACES][: places.size] = places.ravel()
         return View(lambda: ping_image(ping, self._empty), inputs.astype(np.float16), filled > 0)
 
     def _leave_out(self, channels: tuple[int, ...]) -> None:
@@ -82,7 +109,7 @@ class PointFrontEnd:
 
 
 def _points(residual: Residual, rig: Rig) -> np.ndarray:
-    """One ping's clearest reflectors, as the first eight FIELDS by up to POINTS_A_PING."""
+    """One ping's clearest reflectors, as ECHO and SHAPES by up to POINTS_A_PING."""
     ranges, first = cells.cell_ranges(rig), cells.volume_cells(rig).start
     peaks = cell_peaks(residual.echoes[first:], rig)
     noise = residual.noise / len(rig.used_channels)
@@ -97,16 +124,17 @@ def _points(residual: Residual, rig: Rig) -> np.ndarray:
     found, directions, cell = peaks[near[best], which[best]], directions[best], first + near[best]
 
     power = found[:, 2]
-    weights = cells.steering(rig, directions)
+    weights = cells.steering(rig, directions).astype(np.complex64)
     others = (
         np.abs(
-            np.einsum(
-                "kpm,pm->kp", [x[cell] for x in (residual.step, residual.motion, residual.room)], weights
+            (np.array([x[cell] for x in (residual.step, residual.motion, residual.room)]) * weights).sum(
+                axis=2
             )
         )
         ** 2
     )
-    ratios = np.vstack([power / noise, power / cell_power(residual.echoes[cell]), others / power])
+    around = residual.echoes.take(cell + _NEIGHBOURS, axis=0, mode="clip")
+    ratios = np.concat([[power / noise, power / cell_power(around[1])], others / power])
     reach = (cell + cells.interpolate_peaks(found)[0]) * ranges[1]
     places = cells.reflector_positions(rig, directions, reach) - rig.camera
-    return np.vstack([places.T, np.log(ratios + 1e-4)])
+    return np.concat([places.T, np.log(ratios + 1e-4), describe_wavefronts(around * weights, rig, noise)])

@@ -1,11 +1,13 @@
 """Random changes to a batch of points and their labels: another angle, distance, body size and stillness."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from usseg.data.points import CAMERA, EDGES, FIELDS, PLACES
+from usseg.data.points import CAMERA, ECHO, EDGES, FILLED, PLACES, SHAPE
+from usseg.data.wavefronts import MIRRORED
 from usseg.models.base import Lesson
 
 ZOOM, BODY_SIZE = 0.2, 0.1
@@ -19,8 +21,19 @@ CALMEST = 2.0
 """The most by which that part's motion is then lessened, as a logarithm."""
 
 
-def augmented(lesson: Lesson, size: Sequence[int]) -> tuple[Tensor, Tensor, Tensor]:
-    """The inputs, the masks at `size`, and the people's (batch, people, 3) positions from the camera."""
+class Augmented(NamedTuple):
+    """A lesson, changed."""
+
+    inputs: Tensor
+    masks: Tensor
+    people: Tensor
+    """(batch, people, 3) positions from the camera."""
+    zooms: Tensor
+    """(batch, 1): the factor on every x/z, negative in a mirror."""
+
+
+def augmented(lesson: Lesson, size: Sequence[int]) -> Augmented:
+    """The masks come out at `size`."""
     inputs, batch = lesson.inputs.clone(), len(lesson.inputs)
 
     def chance(columns: int) -> Tensor:
@@ -37,24 +50,26 @@ def augmented(lesson: Lesson, size: Sequence[int]) -> tuple[Tensor, Tensor, Tens
         return torch.cat([slopes * z, z], dim=1)
 
     inputs[:, :3] = moved(inputs[:, :3])
+    inputs[:, SHAPE][:, :MIRRORED] *= zooms[:, :1].sign()
     places = inputs[:, -1, PLACES].unflatten(1, (-1, 3))
     # Spare candidates stay at the origin, since their z is zero.
     places.copy_(moved(places.mT).mT)
-    inputs[:, FIELDS.index("filled")] *= chance(inputs.shape[2]) >= MOST_DROPPED * chance(1)
+    inputs[:, FILLED] *= chance(inputs.shape[2]) >= MOST_DROPPED * chance(1)
     positions = inputs.new_full((batch, 1, 3), torch.nan) if lesson.positions is None else lesson.positions
     people = moved((positions - inputs[:, None, -1, CAMERA]).mT).mT
 
     far = (inputs[:, :3] - people[:, 0, :, None]).square().sum(dim=1) > CHEST_REACH**2
     stilled = (chance(1) < STILL_SHARE) & (people[..., 0].isfinite().sum(dim=1, keepdim=True) == 1)
     calmer = torch.where(far, torch.inf, CALMEST * chance(1))
-    noise_only = (1 - inputs[:, FIELDS.index("level")]).clamp(min=-6)
-    for change in map(FIELDS.index, ("step", "motion")):
+    noise_only = (1 - inputs[:, ECHO.index("level")]).clamp(min=-6)
+    for change in map(ECHO.index, ("step", "motion")):
         calmed = (inputs[:, change] - calmer).maximum(noise_only).minimum(inputs[:, change])
         inputs[:, change] = torch.where(stilled, calmed, inputs[:, change])
 
     down = _warp(lesson.masks.shape[-2], size[0], zooms[:, 1], shifts[:, 1])
     across = _warp(lesson.masks.shape[-1], size[1], zooms[:, 0], shifts[:, 0])
-    return inputs, (down @ lesson.masks[:, 0] @ across.mT)[:, None].float().clamp(max=1), people
+    masks = (down @ lesson.masks[:, 0] @ across.mT)[:, None].float().clamp(max=1)
+    return Augmented(inputs, masks, people, zooms[:, 0])
 
 
 def _warp(source: int, target: int, zoom: Tensor, shift: Tensor) -> Tensor:

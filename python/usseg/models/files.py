@@ -14,7 +14,7 @@ from usseg.models.catalogue import DEFAULT_MODEL, MODELS, build_model, model_nam
 from usseg.models.store import Format
 from usseg.rig import Rig
 
-MODEL_FORMAT = Format("model", 1, "pass a file that `usseg train` wrote")
+MODEL_FORMAT = Format("model", 2, "pass a file that `usseg train` wrote")
 WEIGHTS = Path(__file__).parents[1] / "weights"
 POSITION_TOLERANCE = 0.02
 """How far a microphone may lie from its place in training, in wavelengths."""
@@ -83,6 +83,7 @@ def load_model(model: str | os.PathLike[str] | None = None) -> TrainedModel:
     path = model_path(model)
     tensors, header = MODEL_FORMAT.read(path)
     try:
+        _migrate(tensors, header)
         network = build_model(header["name"], **header["settings"])
         network.load_state_dict(tensors)
         network.learning_rate *= FINE_TUNING_RATE
@@ -96,3 +97,10 @@ def load_model(model: str | os.PathLike[str] | None = None) -> TrainedModel:
     if not all(torch.isfinite(tensor).all() for tensor in tensors.values()):
         raise ValueError(f"{path} holds weights that are not finite; {MODEL_FORMAT.cure}")
     return trained
+
+
+def _migrate(tensors: dict[str, torch.Tensor], header: dict[str, Any]) -> None:
+    """Bring a file's contents to the newest version. The model gives the same masks as before."""
+    if header["format_version"] == 1 and header["name"] == "range-net":
+        header["settings"] |= {"front_end": "points"}
+        tensors["aim"] = torch.zeros(())

@@ -1,37 +1,37 @@
-"""Layers over sets of points. Tensors are (candidates, points, width) unless they say otherwise."""
+"""Layers over sets of points. Arrays are (candidates, points, width) unless they say otherwise."""
 
 from typing import Any, NamedTuple
 
-from torch import Tensor, nn
+from torch import nn
 
-from usseg.data.points import HISTORY
-from usseg.models.arrays import in_cheaper_library
+from usseg.data.points import AGE, CONTEXT, FILLED, HISTORY, SHAPE
+from usseg.models.arrays import Array, as_float32, library, softmax, sum_into
+from usseg.models.layers import LayerNorm, Linear, SiLU
 
 FEATURES = 22
+"""Besides any shapes, which pass straight through."""
 
 
 class Points(NamedTuple):
     """Each candidate's view of its ping's points."""
 
-    features: Tensor
-    """(candidates, points, FEATURES), each of about unit size."""
-    offsets: Tensor
+    features: Array
+    """(candidates, points, features), each of about unit size."""
+    offsets: Array
     """(candidates, 3, points): metres from the candidate."""
-    ages: Tensor
+    ages: Array
     """(candidates, 1, points) in seconds."""
-    filled: Tensor
+    filled: Array
     """(candidates, points): 1 for a point, and 0 for a spare column."""
 
 
-def describe_points(inputs: Tensor, places: Tensor) -> Points:
-    """`inputs` are (candidates, `usseg.data.points.FIELDS`, points), and `places` (candidates, 3)."""
-    return Points(*_describe(inputs, places))
-
-
-@in_cheaper_library
-def _describe(xp: Any, inputs: Any, places: Any) -> tuple[Any, ...]:
+def describe_points(inputs: Array, places: Array) -> Points:
+    """`inputs` are (candidates, fields, points), and `places` (candidates, 3)."""
+    xp = library(inputs)
     xyz, changes, places = inputs[:, :3], inputs[:, 5:8], places[..., None]
-    level, purity, _, motion, clutter, age, filled, context = (inputs[:, i : i + 1] for i in range(3, 11))
+    level, purity, motion, clutter, age, filled, context = (
+        inputs[:, i, None] for i in (3, 4, 6, 7, AGE, FILLED, CONTEXT)
+    )
     reach = xp.sqrt((xyz * xyz).sum(axis=1, keepdims=True)).clip(min=0.1)
     offsets = xyz - places
     apart = xp.concat([offsets, reach - xp.sqrt((places * places).sum(axis=1, keepdims=True))], axis=1)
@@ -59,17 +59,18 @@ def _describe(xp: Any, inputs: Any, places: Any) -> tuple[Any, ...]:
         3 * xp.exp(-4 * age) - 1.5,
         2 * xp.exp(-100 * age),
         xp.concat(shared, axis=1) * xp.ones_like(age),
+        inputs[:, SHAPE],
     ]
-    return xp.concat(features, axis=1).mT, offsets, age, filled[:, 0]
+    return Points(xp.concat(features, axis=1).mT, offsets, age, filled[:, 0])
 
 
-@in_cheaper_library
-def describe_offsets(xp: Any, offsets: Any) -> tuple[Any, ...]:
+def describe_offsets(offsets: Array) -> Array:
     """Nine features for each of (candidates, 3, points) offsets."""
-    return (xp.concat([*_squashed(xp, offsets), xp.cos(8 * offsets)], axis=1).mT,)
+    xp = library(offsets)
+    return xp.concat([*_squashed(xp, offsets), xp.cos(8 * offsets)], axis=1).mT
 
 
-def _squashed(xp: Any, metres: Any) -> list[Any]:
+def _squashed(xp: Any, metres: Array) -> list[Array]:
     """Bounded copies of distances, at the scale of a body and of a limb."""
     return [2 * xp.tanh(1.5 * metres), xp.tanh(6 * metres)]
 
@@ -79,38 +80,22 @@ class Summary(nn.Module):
 
     def __init__(self, point_width: int, means: int, width: int) -> None:
         super().__init__()
-        self.weigh = nn.Linear(point_width, means, bias=False)
-        self.join = nn.Linear(means * point_width, width)
-        self.refine = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, width), nn.SiLU(), nn.Linear(width, width)
-        )
+        self.weigh = Linear(point_width, means, bias=False)
+        self.join = Linear(means * point_width, width)
+        self.refine = nn.Sequential(LayerNorm(width), Linear(width, width), SiLU(), Linear(width, width))
 
-    def forward(self, points: Tensor, filled: Tensor, earlier: Tensor | float = 0.0) -> Tensor:
-        weights = self.weigh(points).mT.add(filled[:, None], alpha=50).softmax(dim=2)
-        summary = earlier + self.join((weights @ points).flatten(1))
+    def forward(self, points: Array, filled: Array, earlier: Array = 0.0) -> Array:
+        means = softmax(self.weigh(points).mT + 50 * filled[:, None]) @ points
+        summary = earlier + self.join(means.reshape(len(means), self.join.in_features))
         return summary + self.refine(summary)
 
 
-def splat(marks: Tensor, places: Tensor, weights: Tensor, grid: tuple[int, int]) -> Tensor:
-    """Share each mark among the four cells around its place, as (candidates, width, rows, columns).
+def splat(marks: Array, places: Array, weights: Array, grid: tuple[int, int]) -> Array:
+    """Share each mark among the four cells around its place, as (candidates, rows, columns, width).
 
     `places` are (candidates, 2, points): across and down the grid, from −1 to 1.
     """
-    (rows, columns), (batch, _, width) = grid, marks.shape
-    cells, shares = _nearest_cells(places, weights, grid=grid)
-    values = (shares[..., None] * marks[:, :, None]).flatten(1, 2)
-    image = values.new_zeros(batch, rows * columns, width).scatter_add_(
-        1, cells.long().flatten(1)[..., None].expand_as(values), values
-    )
-    # A cell may hold one point or a hundred.
-    image = image * (1 + (image * image).mean(dim=2, keepdim=True)).rsqrt()
-    return image.view(batch, rows, columns, width).permute(0, 3, 1, 2)
-
-
-@in_cheaper_library
-def _nearest_cells(xp: Any, places: Any, weights: Any, *, grid: tuple[int, int]) -> tuple[Any, ...]:
-    """Each point's (candidates, points, 4) cells, and their shares."""
-    rows, columns = grid
+    xp, (rows, columns) = library(marks), grid
     across = ((places[:, 0] + 1) * (columns / 2) - 0.5).clip(0.0, columns - 1.001)
     down = ((places[:, 1] + 1) * (rows / 2) - 0.5).clip(0.0, rows - 1.001)
     column, row = xp.floor(across), xp.floor(down)
@@ -120,4 +105,8 @@ def _nearest_cells(xp: Any, places: Any, weights: Any, *, grid: tuple[int, int])
     # A run that diverges brings NaN, which must reach the loss and not an index.
     first = xp.where(first >= 0, first, 0)
     cells = xp.stack([first, first + 1, first + columns, first + (columns + 1)], axis=2)
-    return cells, xp.stack([upper * left, upper * right, lower * left, lower * right], axis=2)
+    shares = xp.stack([upper * left, upper * right, lower * left, lower * right], axis=2)
+    image = sum_into(rows * columns, cells, shares, as_float32(marks))
+    # A cell may hold one point or a hundred.
+    image = image / xp.sqrt(1 + xp.linalg.vecdot(image, image) / marks.shape[2])[..., None]
+    return image.reshape(-1, rows, columns, marks.shape[2])

@@ -1,7 +1,7 @@
 """RangeNet: judges, locates and outlines each cluster of recent reflectors. See docs/range-net.md."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,11 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from usseg.data.candidates import CANDIDATES
-from usseg.data.points import CAMERA, EDGES, FIELDS, PLACES
+from usseg.data.points import CAMERA, EDGES, FILLED, LAYOUTS, PLACES
+from usseg.models.arrays import Array, as_float32, as_numpy, detached, library
 from usseg.models.augment import augmented
 from usseg.models.base import Lesson, MaskModel, Prediction, Terms
+from usseg.models.layers import Convolution, LayerNorm, Linear, ReLU
 from usseg.models.matching import match_people
-from usseg.models.parts import convolutions
 from usseg.models.point_layers import FEATURES, Summary, describe_offsets, describe_points, splat
 from usseg.models.windows import NOBODY, to_image, window_places
 
@@ -22,62 +23,70 @@ SUBPIXELS = 2
 TRAINING_IMAGE = (60, 90)
 CLOSEST = 0.4
 """Metres over the floor between two people's centres."""
+AIM_UNIT = 0.2
+"""As x/z. It sets how fast the aim is learned."""
 JUDGED_SHARE = 0.3
 """Of the later candidates that are nobody, how many a training step looks at."""
-
-Array = TypeVar("Array", Tensor, np.ndarray)
 
 
 class Judgement(NamedTuple):
     """What the point layers make of each candidate. Positions are metres from the camera."""
 
-    presence: Tensor
+    presence: Array
     """(n,) logits."""
-    position: Tensor
+    position: Array
     """(n, 3): the person's centre."""
-    centre: Tensor
+    centre: Array
     """(n, 3): a first estimate of it, at which the window hangs."""
-    summary: Tensor
-    points: Tensor
+    summary: Array
+    points: Array
     """(n, points, width)."""
-    offsets: Tensor
+    offsets: Array
     """(n, 3, points): from `centre`, with the person's travel since each point's ping taken out."""
-    filled: Tensor
-    edges: Tensor
+    filled: Array
+    edges: Array
     """(n, 2): the x/z and y/z of the image's edges."""
 
-    def select(self, chosen: Tensor) -> "Judgement":
+    def select(self, chosen: Array) -> "Judgement":
         """Only the candidates with these indices."""
-        return Judgement(*(part.index_select(0, chosen) for part in self))
+        return Judgement(*(part[chosen] for part in self))
 
 
 class RangeNet(MaskModel):
-    """Maps the `points` front end's (batch, fields, points) to logits. `published` doubles its widths."""
+    """Maps a point front end's (batch, fields, points) to logits. `published` doubles its widths."""
 
-    def __init__(self, *, size: str = "small") -> None:
-        super().__init__(size)
+    def __init__(self, *, size: str = "small", front_end: str = "wavefronts") -> None:
+        super().__init__(size, front_end=front_end)
+        if front_end not in LAYOUTS:
+            raise ValueError(f"front_end must be {' or '.join(LAYOUTS)}, not {front_end!r}")
+        self.layout = LAYOUTS[front_end]
         scale = 1 if size == "small" else 2
-        self.front_end, self.learning_rate = "points", 6e-3 / scale
+        self.front_end, self.learning_rate = front_end, 1.2e-2 / scale**2
         point, width, fine, coarse = (scale * width for width in (48, 96, 16, 32))
 
         self.each_point = nn.Sequential(
-            nn.Linear(FEATURES, point), nn.ReLU(inplace=True), nn.Linear(point, point), nn.ReLU(inplace=True)
+            Linear(FEATURES + self.layout.shapes, point), ReLU(), Linear(point, point), ReLU()
         )
         self.first_look = Summary(point, 4, width)
-        self.travel = _head(nn.Linear(width, 6))
-        self.to_points = nn.Linear(width, point)
-        self.placed = nn.Linear(9, point, bias=False)
-        self.again = nn.Sequential(nn.ReLU(inplace=True), nn.Linear(point, point), nn.ReLU(inplace=True))
+        self.travel = _head(Linear(width, 6))
+        self.to_points = Linear(width, point)
+        self.placed = Linear(9, point, bias=False)
+        self.again = nn.Sequential(ReLU(), Linear(point, point), ReLU())
         self.second_look = Summary(point, 8, width)
-        self.norm = nn.LayerNorm(width)
-        self.verdict = _head(nn.Linear(width, 4))
+        self.norm = LayerNorm(width)
+        self.verdict = _head(Linear(width, 4))
 
-        self.marks = nn.Linear(point, fine)
-        self.pose = nn.Linear(width, GRID[0] * GRID[1] // 16 * coarse)
-        self.down = nn.ModuleList(convolutions(inputs, coarse, 1, stride=2) for inputs in (fine, coarse))
-        self.up = nn.ModuleList(convolutions(width, width, 1) for width in (coarse, coarse, fine))
-        self.narrow = nn.Conv2d(coarse, fine, 1)
-        self.mask = _head(nn.Conv2d(fine, SUBPIXELS**2, 1), -2.0)
+        self.marks = Linear(point, fine)
+        self.pose = Linear(width, GRID[0] * GRID[1] // 16 * coarse)
+        self.down = nn.ModuleList(_level(inputs, coarse, 2) for inputs in (fine, coarse))
+        self.up = nn.ModuleList(_level(width, width, 1) for width in (coarse, coarse, fine))
+        self.narrow = Convolution(coarse, fine, 1)
+        self.mask = _head(Convolution(fine, SUBPIXELS**2, 1), -2.0)
+        self.aim = nn.Parameter(torch.zeros(()))
+        """How far to the right of its echoes the camera sees a person, in units of AIM_UNIT.
+
+        Unmatched microphones or a turned camera cause this, and mirrored lessons hide it from other weights.
+        """
 
     def hidden_weights(self) -> list[nn.Parameter]:
         return [
@@ -86,64 +95,73 @@ class RangeNet(MaskModel):
             if weight.ndim > 1 and min(weight.shape[:2]) >= 16 and weight is not self.pose.weight
         ]
 
-    def judge(self, inputs: Tensor, places: Tensor) -> Judgement:
+    def judge(self, inputs: Array, places: Array) -> Judgement:
         """Look at (n, 3) candidates, each with its own ping's (n, fields, points)."""
         seen = describe_points(inputs, places)
         points = self.each_point(seen.features)
         summary = self.first_look(points, seen.filled)
-        shift, velocity = self.travel(summary).float()[..., None].chunk(2, dim=1)
-        offsets = seen.offsets.sub(shift, alpha=0.3).addcmul_(velocity, seen.ages.clamp(max=0.6))
-        placed = self.placed(*describe_offsets(offsets))
-        points = self.again(placed.add_(points).add_(self.to_points(summary)[:, None]))
+        travel = as_float32(self.travel(summary))[..., None]
+        shift, velocity = 0.3 * travel[:, :3], travel[:, 3:]
+        offsets = seen.offsets - shift + velocity * seen.ages.clip(max=0.6)
+        placed = self.placed(describe_offsets(offsets))
+        placed += points
+        placed += self.to_points(summary)[:, None]
+        points = self.again(placed)
         summary = self.norm(self.second_look(points, seen.filled, summary))
-        verdict, centre = self.verdict(summary).float(), places.add(shift[..., 0], alpha=0.3)
-        position = centre.add(verdict[:, 1:], alpha=0.1)
+        verdict, centre = as_float32(self.verdict(summary)), places + shift[..., 0]
+        position = centre + 0.1 * verdict[:, 1:]
         return Judgement(
             verdict[:, 0], position, centre, summary, points, offsets, seen.filled, inputs[:, -1, EDGES]
         )
 
-    def draw(self, judged: Judgement, image_size: Sequence[int]) -> Tensor:
+    def draw(self, judged: Judgement, image_size: Sequence[int], aim: Array) -> Array:
         """Each candidate's logits, (n, rows, columns)."""
-        marks = self.marks(judged.points)
-        fine = splat(marks.float(), window_places(judged.offsets, judged.centre), judged.filled, GRID)
-        middle = self.down[0](fine.to(marks.dtype))  # (n, width, 10, 8)
-        pose = self.pose(judged.summary).unflatten(1, (GRID[0] // 4, GRID[1] // 4, -1)).permute(0, 3, 1, 2)
-        x = self.up[0](self.down[1](middle) + pose)
-        x = self.up[1](functional.interpolate(x, scale_factor=2) + middle)
-        x = self.up[2](functional.interpolate(self.narrow(x), scale_factor=2) + fine)
-        window = functional.pixel_shuffle(self.mask(x), SUBPIXELS)[:, 0]
-        return to_image(window, judged.centre.detach(), judged.edges, image_size)
+        places = window_places(judged.offsets, judged.centre)
+        fine = splat(self.marks(judged.points), places, judged.filled, GRID)
+        middle = self.down[0](fine)  # (n, 10, 8, width)
+        x = self.down[1](middle)
+        x = self.up[0](x + self.pose(judged.summary).reshape(x.shape))
+        x = self.up[1](_doubled_onto(middle, x))
+        x = self.up[2](_doubled_onto(fine, self.narrow(x)))
+        window = self.mask(x).reshape(-1, *GRID, SUBPIXELS, SUBPIXELS).swapaxes(2, 3)
+        window = window.reshape(-1, GRID[0] * SUBPIXELS, GRID[1] * SUBPIXELS)
+        return to_image(window, _aimed(detached(judged.centre), aim), judged.edges, image_size)
 
     def forward(self, inputs: Tensor, image_size: Sequence[int] | None = None) -> Tensor:
         """Logits, (batch, 1, rows, columns) at `image_size`, which by default is 60×90."""
-        if inputs.ndim != 3 or inputs.shape[1] != len(FIELDS):
-            raise ValueError(f"inputs must be (batch, {len(FIELDS)}, points), not {tuple(inputs.shape)}")
+        if inputs.ndim != 3 or inputs.shape[1] != self.layout.fields:
+            raise ValueError(
+                f"inputs must be (batch, {self.layout.fields}, points), not {tuple(inputs.shape)}"
+            )
         places, used = _candidates(inputs)
         # Spare candidates run too, so that every shape is fixed, as ONNX needs.
         repeated = inputs[:, None].expand(-1, used.shape[1], -1, -1).flatten(0, 1)
         judged = self.judge(repeated, places.flatten(0, 1))
-        logits = self.draw(judged, image_size or TRAINING_IMAGE) - self.cut
+        logits = self.draw(judged, image_size or TRAINING_IMAGE, self.aim) - self.cut
         shown = used.flatten() & (judged.presence > 0)
         return (
             torch.where(shown[:, None, None], logits, NOBODY).unflatten(0, used.shape).amax(1, keepdim=True)
         )
 
-    @torch.inference_mode()
+    @torch.no_grad()
     def predict(self, inputs: np.ndarray, image_size: Sequence[int]) -> Prediction:
-        """Masks and positions for a batch of the front end's inputs, in float32."""
-        # The bookkeeping is in NumPy, whose small steps cost a fraction of PyTorch's.
-        inputs, device = inputs.astype(np.float32), self.cut.device
+        """Masks and positions for a batch of the front end's inputs, in float32. A CPU runs it in NumPy."""
+        inputs, cut = inputs.astype(np.float32), self.cut
         places, used = _candidates(inputs)
         owners = used.nonzero()[0]
-        judged = self.judge(*(torch.from_numpy(part).to(device) for part in (inputs[owners], places[used])))
-        presence = judged.presence.cpu().numpy()
+        # Spare columns count for nothing, and an empty room has little else.
+        columns = np.flatnonzero(inputs[:, FILLED].any(axis=0)).max(initial=PLACES.stop) + 1
+        asked = inputs[owners, :, :columns], places[used]
+        judged = self.judge(*(asked if cut.is_cpu else (cut.new_tensor(part) for part in asked)))
+        presence = as_numpy(judged.presence)
         surest = np.argsort(-presence, kind="stable")[: np.count_nonzero(presence > 0)]
         logits = np.full((len(inputs), *image_size), NOBODY, np.float32)
         people: list[list[np.ndarray]] = [[] for _ in inputs]
         if len(surest):
-            judged, owners = judged.select(torch.from_numpy(surest).to(device)), owners[surest]
-            drawn = self.draw(judged, image_size).sub_(self.cut).cpu().numpy()
-            positions = judged.position.cpu().numpy() + inputs[owners, -1, CAMERA]
+            judged, owners = judged.select(surest), owners[surest]
+            aim = self.aim.item()
+            drawn = as_numpy(self.draw(judged, image_size, aim)) - cut.item()
+            positions = _aimed(as_numpy(judged.position), aim) + inputs[owners, -1, CAMERA]
             for owner, image, position in zip(owners, drawn, positions, strict=True):
                 np.maximum(logits[owner], image, out=logits[owner])
                 if image.max() > 0 and all(np.hypot(*(position - p)[::2]) >= CLOSEST for p in people[owner]):
@@ -151,7 +169,7 @@ class RangeNet(MaskModel):
         return Prediction(torch.from_numpy(logits), [np.array(p, np.float32).reshape(-1, 3) for p in people])
 
     def loss(self, lesson: Lesson) -> Terms:
-        inputs, masks, people = augmented(lesson, TRAINING_IMAGE)
+        inputs, masks, people, zooms = augmented(lesson, TRAINING_IMAGE)
         (places, used), edges = _candidates(inputs), inputs[:, -1, EDGES]
         wanted = match_people(places, used, people, masks, edges)
         real = wanted[..., 0].isfinite()
@@ -167,7 +185,8 @@ class RangeNet(MaskModel):
         # The first is always drawn, so that every weight has a gradient in every process.
         drawn = real.index_fill(0, owners.new_zeros(1), True).nonzero()[:, 0]
         judged, owners, real, wanted = judged.select(drawn), owners[drawn], real[drawn], wanted[drawn]
-        windows = torch.where(real[:, None, None], self.draw(judged, TRAINING_IMAGE), NOBODY)
+        aims = self.aim * zooms[owners]
+        windows = torch.where(real[:, None, None], self.draw(judged, TRAINING_IMAGE, aims), NOBODY)
         masks = masks[:, 0]
         logits = torch.full_like(masks, 2 * NOBODY).scatter_reduce(
             0, owners[:, None, None].expand_as(windows), windows, "amax"
@@ -176,7 +195,8 @@ class RangeNet(MaskModel):
         shared = (probabilities * masks).sum(dim=(1, 2))
         overlap = (shared + 1e-3) / (probabilities.sum(dim=(1, 2)) + area - shared + 1e-3)
         pixels = functional.binary_cross_entropy_with_logits(logits, masks, reduction="none")
-        errors = (judged.centre - wanted.nan_to_num()).abs() + (judged.position - wanted.nan_to_num()).abs()
+        heard = _aimed(wanted.nan_to_num(), -aims.detach())
+        errors = (judged.centre - heard).abs() + (judged.position - heard).abs()
         terms = {
             # Over the person's area, so that near and far people count alike, as they do in a mean IoU.
             "cross_entropy": 0.5 * ((pixels * (logits > NOBODY / 2)).sum(dim=(1, 2)) / (area + 30)).mean(),
@@ -191,6 +211,24 @@ def _candidates(inputs: Array) -> tuple[Array, Array]:
     """Their (batch, candidates, 3) places, and which of those are in use."""
     places = inputs[:, -1, PLACES].reshape(-1, CANDIDATES, 3)
     return places, places[..., 2] != 0
+
+
+def _aimed(positions: Array, aim: Array) -> Array:
+    """(n, 3) positions as the camera has them, for one aim or (n, 1)."""
+    across = positions[:, :1] + AIM_UNIT * aim * positions[:, 2:]
+    return library(positions).concat([across, positions[:, 1:]], axis=1)
+
+
+def _level(inputs: int, outputs: int, stride: int) -> nn.Module:
+    convolution = Convolution(inputs, outputs, 3, stride)
+    nn.init.kaiming_normal_(convolution.weight, nonlinearity="relu")
+    return nn.Sequential(convolution, ReLU())
+
+
+def _doubled_onto(fine: Array, coarse: Array) -> Array:
+    """`fine` plus `coarse`, each of whose cells covers four of its own."""
+    batch, rows, columns, width = coarse.shape
+    return (fine.reshape(batch, rows, 2, columns, 2, width) + coarse[:, :, None, :, None]).reshape(fine.shape)
 
 
 def _head(layer: nn.Linear | nn.Conv2d, start: float = 0.0) -> nn.Module:

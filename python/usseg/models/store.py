@@ -30,7 +30,7 @@ class Format:
             scratch.write_bytes(safetensors.torch.save(plain, {"usseg": text}))
 
     def read(self, path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
-        """Return the tensors and the header."""
+        """Return the tensors and the header, as they were stored."""
         try:
             with safetensors.safe_open(path, "pt") as file:
                 header = json.loads((file.metadata() or {})["usseg"])
@@ -41,6 +41,6 @@ class Format:
             raise ValueError(f"{path} is cut short or is not a usseg {self.kind}; {self.cure}") from error
         if kind != self.kind:
             raise ValueError(f"{path} is a usseg {kind}, not a {self.kind}; {self.cure}")
-        if version != self.version:
-            raise ValueError(f"{path} has format version {version}, not {self.version}; upgrade usseg")
+        if version not in range(1, self.version + 1):
+            raise ValueError(f"{path} has format version {version}, past {self.version}; upgrade usseg")
         return tensors, header
