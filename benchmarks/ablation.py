@@ -37,7 +37,7 @@ def newest_only(inputs):
 
 def with_adam_alone() -> RangeNet:
     network = build_model("range-net")
-    network.hidden_weights = list
+    network.hidden_weights, network.learning_rate = list, 6e-3
     return network
 
 

@@ -31,6 +31,7 @@ def cell_ranges(rig: Rig) -> np.ndarray:
     return ranges
 
 
+@lru_cache(maxsize=16)
 def volume_cells(rig: Rig) -> slice:
     """Every second cell within the gate; closer slices would only repeat each other."""
     first, last = np.searchsorted(cell_ranges(rig), rig.ranges).tolist()
@@ -62,8 +63,7 @@ def matched_filter(rig: Rig) -> tuple[np.ndarray, np.ndarray]:
 @lru_cache(maxsize=16)
 def mic_wavelengths(rig: Rig) -> np.ndarray:
     """The used microphones' positions from their mean, (microphones, 3) in wavelengths."""
-    mics = rig.mics[rig.used_channels]
-    mics = (mics - mics.mean(axis=0)) / rig.wavelength
+    mics = (rig.mics[rig.used_channels] - _array_centre(rig)) / rig.wavelength
     span, pulse = 2 * np.linalg.norm(mics, axis=1).max(), pulse_length(rig) * rig.carrier
     if span > pulse:
         raise ValueError(
@@ -81,14 +81,20 @@ def steering(rig: Rig, directions: np.ndarray) -> np.ndarray:
 
 def unit_vectors(sideways: np.ndarray) -> np.ndarray:
     """(..., 3) directions ahead of the array, from their x and y."""
-    forward = np.sqrt(np.maximum(1 - np.sum(sideways**2, axis=-1, keepdims=True), 0))
+    forward = np.sqrt(np.maximum(1 - sideways[..., :1] ** 2 - sideways[..., 1:] ** 2, 0))
     return np.concatenate([sideways, forward], axis=-1)
 
 
 def is_in_view(rig: Rig, directions: np.ndarray, margin: float = 0) -> np.ndarray:
     """Whether each of (..., 3) unit vectors lands in the image, or within `margin` of doing so."""
-    half_sides = np.array(rig.image_size[::-1]) / 2 / rig.focal_length
-    return np.all(np.abs(directions[..., :2]) - margin <= half_sides * directions[..., 2:], axis=-1)
+    inside = np.abs(directions[..., :2]) - margin <= view_edges(rig) * directions[..., 2:]
+    return inside[..., 0] & inside[..., 1]
+
+
+@lru_cache(maxsize=16)
+def view_edges(rig: Rig) -> np.ndarray:
+    """The x/z and y/z of the image's edges."""
+    return np.array(rig.image_size[::-1]) / 2 / rig.focal_length
 
 
 class Search(NamedTuple):
@@ -128,7 +134,7 @@ def is_range_peak(peaks: np.ndarray) -> np.ndarray:
 
 def interpolate_peaks(peaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For (n, 5) range peaks, the top of a bell through each: how many cells farther, and its amplitude."""
-    nearer, farther = np.log(np.clip(peaks[:, 3:] / peaks[:, 2:3], 0.25, 0.9999)).T
+    nearer, farther = np.log((peaks[:, 3:] / peaks[:, 2:3]).clip(0.25, 0.9999)).T
     shift = 0.5 * (nearer - farther) / (nearer + farther)
     return shift, np.sqrt(peaks[:, 2] * np.exp(-0.25 * (nearer - farther) * shift))
 
@@ -162,10 +168,15 @@ def pick_reflectors(rig: Rig, profile: np.ndarray, peaks: np.ndarray) -> np.ndar
 
 def reflector_positions(rig: Rig, directions: np.ndarray, ranges: np.ndarray) -> np.ndarray:
     """The (n, 3) points in these directions whose paths from emitter to array are twice these ranges."""
-    centre = rig.mics[rig.used_channels].mean(axis=0)
+    centre = _array_centre(rig)
     emitter = rig.emitter - centre
     distances = (4 * ranges**2 - emitter @ emitter) / (4 * ranges - 2 * directions @ emitter)
     return centre + directions * distances[:, None]
+
+
+@lru_cache(maxsize=16)
+def _array_centre(rig: Rig) -> np.ndarray:
+    return rig.mics[rig.used_channels].mean(axis=0)
 
 
 def check_volume_size(rig: Rig) -> None:

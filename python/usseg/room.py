@@ -42,7 +42,7 @@ class Residual(NamedTuple):
 def cell_power(profile: np.ndarray) -> np.ndarray:
     """Each cell's mean power over the channels."""
     parts = profile.view(np.float32)
-    return np.einsum("ij,ij->i", parts, parts) / profile.shape[1]
+    return np.vecdot(parts, parts) / profile.shape[1]
 
 
 class RoomModel:
@@ -87,7 +87,7 @@ class RoomModel:
         floor = max(3e-6 * float(gated.max()), 1e-11 * float(room_power.max()), 1e-36)
         noise = max(1.25 * float(np.sort(gated)[len(gated) // 4]), floor)
         # Motion is measured with the room left in, so that adapting it does not look like motion.
-        steadied = heard * np.exp(-1j * np.angle(gains))[:, None]
+        steadied = heard * np.sign(gains).conj()[:, None]
         if self._seen == 0:
             self._last = self._recent = steadied
         residual = Residual(echoes, room, steadied - self._last, steadied - self._recent, noise)

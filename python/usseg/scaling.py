@@ -19,7 +19,7 @@ def ultrasound_image(heat: ArrayLike, reference: ArrayLike | None = None) -> np.
     if room.shape not in ((), heat.shape[-2:], heat.shape):
         raise ValueError(f"the reference's shape is {room.shape}, but a map's is {heat.shape[-2:]}")
     excess = np.subtract(heat, room, dtype=np.result_type(heat, np.float32))
-    np.maximum(excess, 0, out=excess)
+    excess.clip(0, np.inf, out=excess)
     peak = excess.max(axis=(-2, -1), keepdims=True)
     excess /= np.where(peak == 0, 1, peak)
     return excess.astype(np.float32, copy=False)

@@ -20,11 +20,13 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 def chosen_model(args: argparse.Namespace) -> "TrainedModel":
     """Load --model."""
     import torch
+    from threadpoolctl import threadpool_limits
 
     from usseg.models import load_model
 
     # One image at a time gains nothing from threads, and they stall each other on a busy machine.
     torch.set_num_threads(1)
+    threadpool_limits(1)
     return load_model(args.model)
 
 

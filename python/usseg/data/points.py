@@ -61,7 +61,7 @@ class PointFrontEnd:
             whole = self._empty.rig.replace(unused_channels=rig.unused_channels)
             pings = self._empty.pings[: round(WARM_UP / rig.ping_interval) + 1]
             self._empty_profiles = [range_profile(ping.block, rig=whole) for ping in pings]
-        self._edges = np.array(rig.image_size[::-1]) / 2 / rig.focal_length
+        self._edges = cells.view_edges(rig)
         self.reset()
 
     def reset(self) -> None:

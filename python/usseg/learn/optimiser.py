@@ -7,7 +7,9 @@ from torch import Tensor, nn
 
 from usseg.models import MaskModel
 
-MOMENTUM = 0.95
+MOMENTUM = 0.9
+ADAM_BESIDE_MUON = 0.25
+"""Adam's share of the rate. Chosen on validation people."""
 WEIGHT_DECAY = 0.1
 # Each pass of this quintic drives every singular value toward 1.
 _QUINTIC = (3.4445, -4.775, 2.0315)
@@ -20,7 +22,7 @@ class Muon(torch.optim.Optimizer):
     """
 
     def __init__(self, weights: Sequence[nn.Parameter]) -> None:
-        super().__init__(weights, {"lr": 0.0})
+        super().__init__(weights, {"lr": 0.0, "share": 1.0})
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -47,8 +49,9 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 
 
 def make_optimisers(network: MaskModel) -> list[torch.optim.Optimizer]:
-    """Between them they hold every parameter once. Set their rates before each step."""
+    """Between them they hold every parameter once. Before each step, give each its "share" of the rate."""
     hidden = network.hidden_weights()
     rest = [weight for weight in network.parameters() if not any(weight is other for other in hidden)]
-    adam = torch.optim.Adam(rest, 0.0, betas=(0.9, 0.99), fused=True)
+    group = {"params": rest, "share": ADAM_BESIDE_MUON if hidden else 1.0}
+    adam = torch.optim.Adam([group], 0.0, betas=(0.9, 0.99), fused=True)
     return [adam, Muon(hidden)] if hidden else [adam]

@@ -213,7 +213,8 @@ class _Trainer:
         self.network.zero_grad()
         self.scaler.scale(terms["loss"] * weight).backward()
         for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = self.peak_rate * _rate_factor(lesson.progress)
+            group = optimiser.param_groups[0]
+            group["lr"] = group["share"] * self.peak_rate * _rate_factor(lesson.progress)
             self.scaler.step(optimiser)
         self.scaler.update()
         values = dict(zip(terms, torch.stack(list(terms.values())).tolist(), strict=True))

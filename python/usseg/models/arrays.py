@@ -47,6 +47,17 @@ def softmax(logits: Array) -> Array:
     return shares / shares.sum(axis=-1, keepdims=True)
 
 
+def best_columns(array: Array, costs: Array, count: int) -> Array:
+    """The (n, rows, count) of (n, rows, columns) whose (n, columns) costs are least, in any order."""
+    if isinstance(array, np.ndarray):
+        chosen = np.empty((*array.shape[:2], count), array.dtype)
+        for whole, best, out in zip(array, costs.argpartition(count - 1)[:, :count], chosen, strict=True):
+            whole.take(best, axis=1, out=out, mode="clip")
+        return chosen
+    best = costs.topk(count, largest=False, sorted=False).indices
+    return array.gather(2, best[:, None].expand(-1, array.shape[1], -1))
+
+
 def sum_into(count: int, slots: Array, shares: Array, values: Array) -> Array:
     """(n, count, width) sums of (n, points, width) values, each shared among its (n, points, k) slots."""
     batch, points, width = values.shape

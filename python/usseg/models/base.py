@@ -118,7 +118,13 @@ class ProbabilisticModel(MaskModel):
 
 
 def _check_settings(settings: dict[str, Any]) -> None:
-    limits = {"alpha": (0, 1), "beta": (0, math.inf), "capacity": (0, math.inf), "latent": (1, 1024)}
+    limits = {
+        "alpha": (0, 1),
+        "beta": (0, math.inf),
+        "capacity": (0, math.inf),
+        "latent": (1, 1024),
+        "points": (1, 1024),
+    }
     for name in settings.keys() & limits.keys():
         low, high = limits[name]
         if not (low <= settings[name] <= high and math.isfinite(settings[name])):

@@ -102,5 +102,5 @@ def load_model(model: str | os.PathLike[str] | None = None) -> TrainedModel:
 def _migrate(tensors: dict[str, torch.Tensor], header: dict[str, Any]) -> None:
     """Bring a file's contents to the newest version. The model gives the same masks as before."""
     if header["format_version"] == 1 and header["name"] == "range-net":
-        header["settings"] |= {"front_end": "points"}
+        header["settings"] |= {"front_end": "points", "points": 256}
         tensors["aim"] = torch.zeros(())

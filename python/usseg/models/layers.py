@@ -1,10 +1,24 @@
 """PyTorch layers that also take NumPy arrays, using the same weights in place. Channels come last."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 import torch
 from torch import nn
 
 from usseg.models.arrays import Array, as_numpy
+
+_VIEWS: WeakKeyDictionary[nn.Module, tuple[list[int], list[np.ndarray]]] = WeakKeyDictionary()
+
+
+def _views(layer: nn.Module) -> list[np.ndarray]:
+    """Its weight and any bias. Views follow training by themselves, and are remade if a tensor has moved."""
+    tensors = [tensor for tensor in layer._parameters.values() if tensor is not None]
+    places = [tensor.data_ptr() for tensor in tensors]
+    known = _VIEWS.get(layer)
+    if known is None or known[0] != places:
+        known = _VIEWS[layer] = places, [as_numpy(tensor) for tensor in tensors]
+    return known[1]
 
 
 class Linear(nn.Linear):
@@ -12,9 +26,10 @@ class Linear(nn.Linear):
         if not isinstance(inputs, np.ndarray):
             return super().forward(inputs)
         # Transposed in memory, so that NumPy's inner loops run along the points, which are many.
-        outputs, bias = as_numpy(self.weight) @ inputs.mT, self.bias
-        if bias is not None:
-            outputs += as_numpy(bias)[:, None]
+        weight, *bias = _views(self)
+        outputs = weight @ inputs.mT
+        if bias:
+            outputs += bias[0][:, None]
         return outputs.mT
 
 
@@ -35,9 +50,10 @@ class Convolution(nn.Conv2d):
         image, row, pixel, value = padded.strides
         strides = image, stride * row, stride * pixel, row, value
         patches = np.ndarray((*shape, side, side * width), padded.dtype, padded, strides=strides)
-        kernels = as_numpy(self.weight).transpose(0, 2, 3, 1).reshape(self.out_channels, -1)
+        kernels, bias = _views(self)
+        kernels = kernels.transpose(0, 2, 3, 1).reshape(self.out_channels, -1)
         outputs = patches.reshape(batch, -1, kernels.shape[1]) @ kernels.T
-        outputs += as_numpy(self.bias)
+        outputs += bias
         return outputs.reshape(*shape, -1)
 
 
@@ -47,7 +63,8 @@ class LayerNorm(nn.LayerNorm):
             return super().forward(inputs)
         centred = inputs - inputs.sum(axis=-1, keepdims=True) / inputs.shape[-1]
         deviation = np.sqrt(np.vecdot(centred, centred) / inputs.shape[-1] + self.eps)
-        return centred / deviation[..., None] * as_numpy(self.weight) + as_numpy(self.bias)
+        weight, bias = _views(self)
+        return centred / deviation[..., None] * weight + bias
 
 
 class ReLU(nn.Module):

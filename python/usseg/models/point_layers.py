@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from torch import nn
 
 from usseg.data.points import AGE, CONTEXT, FILLED, HISTORY, SHAPE
-from usseg.models.arrays import Array, as_float32, library, softmax, sum_into
+from usseg.models.arrays import Array, as_float32, best_columns, library, softmax, sum_into
 from usseg.models.layers import LayerNorm, Linear, SiLU
 
 FEATURES = 22
@@ -25,13 +25,16 @@ class Points(NamedTuple):
     """(candidates, points): 1 for a point, and 0 for a spare column."""
 
 
-def describe_points(inputs: Array, places: Array) -> Points:
-    """`inputs` are (candidates, fields, points), and `places` (candidates, 3)."""
-    xp = library(inputs)
+def describe_points(inputs: Array, places: Array, count: int) -> Points:
+    """The `count` that matter most to each of (candidates, 3) places, of its (candidates, fields, points)."""
+    xp, history = library(inputs), inputs[:, CONTEXT, HISTORY, None]
+    if inputs.shape[2] > count:
+        # The newest points count wherever they are, since a ghost is known by its source.
+        across, away = inputs[:, 0] - places[:, :1], inputs[:, 2] - places[:, 2:]
+        costs = (across * across + away * away + 0.05) * inputs[:, AGE] + 1000 * (1 - inputs[:, FILLED])
+        inputs = best_columns(inputs, costs, count)
     xyz, changes, places = inputs[:, :3], inputs[:, 5:8], places[..., None]
-    level, purity, motion, clutter, age, filled, context = (
-        inputs[:, i, None] for i in (3, 4, 6, 7, AGE, FILLED, CONTEXT)
-    )
+    level, purity, motion, clutter, age, filled = (inputs[:, i, None] for i in (3, 4, 6, 7, AGE, FILLED))
     reach = xp.sqrt((xyz * xyz).sum(axis=1, keepdims=True)).clip(min=0.1)
     offsets = xyz - places
     apart = xp.concat([offsets, reach - xp.sqrt((places * places).sum(axis=1, keepdims=True))], axis=1)
@@ -48,7 +51,7 @@ def describe_points(inputs: Array, places: Array) -> Points:
         2 * x / z.clip(min=0.3),
         2 * y,
         z - 2,
-        2 * xp.exp(-5 * context[:, :, HISTORY]),
+        2 * xp.exp(-5 * history),
         xp.amax(stir + nearness, axis=2, keepdims=True).clip(min=-1) - 2,
     ]
     features = [

@@ -55,8 +55,9 @@ class Judgement(NamedTuple):
 class RangeNet(MaskModel):
     """Maps a point front end's (batch, fields, points) to logits. `published` doubles its widths."""
 
-    def __init__(self, *, size: str = "small", front_end: str = "wavefronts") -> None:
-        super().__init__(size, front_end=front_end)
+    def __init__(self, *, size: str = "small", front_end: str = "wavefronts", points: int = 160) -> None:
+        """`points` is how many of the input's each candidate looks at."""
+        super().__init__(size, front_end=front_end, points=points)
         if front_end not in LAYOUTS:
             raise ValueError(f"front_end must be {' or '.join(LAYOUTS)}, not {front_end!r}")
         self.layout = LAYOUTS[front_end]
@@ -97,7 +98,7 @@ class RangeNet(MaskModel):
 
     def judge(self, inputs: Array, places: Array) -> Judgement:
         """Look at (n, 3) candidates, each with its own ping's (n, fields, points)."""
-        seen = describe_points(inputs, places)
+        seen = describe_points(inputs, places, int(self.settings["points"]))
         points = self.each_point(seen.features)
         summary = self.first_look(points, seen.filled)
         travel = as_float32(self.travel(summary))[..., None]
