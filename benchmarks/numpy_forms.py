@@ -184,6 +184,6 @@ def echoes(rig: Rig) -> Form:
 
     def find(block: np.ndarray) -> np.ndarray:
         heard = profile(block)
-        return cells.pick_reflectors(rig, heard, usseg.reference.cell_peaks(heard, rig))
+        return cells.pick_reflectors(rig, heard, usseg.reference.range_peaks)
 
     return find

@@ -5,9 +5,9 @@ import pytest
 from synthetic import recording
 
 from usseg import Rig
-from usseg.cells import cell_ranges
+from usseg.cells import cell_power, cell_ranges
 from usseg.dsp import range_profile
-from usseg.room import SETTLING, WARM_UP, RoomModel, cell_power
+from usseg.room import SETTLING, WARM_UP, RoomModel
 
 # Slow pings, so that minutes take few of them.
 RIG = Rig(ping_interval=0.5)

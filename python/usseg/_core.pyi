@@ -78,6 +78,39 @@ class Beamformer:
     ) -> None: ...
     def maps(self, blocks: np.ndarray, threads: int) -> np.ndarray: ...
 
+class Room:
+    def __init__(
+        self,
+        channels: int,
+        cells: int,
+        phase_step: float,
+        direct_start: int,
+        direct_stop: int,
+        gate_start: int,
+        body_cells: int,
+        pulse_variance: float,
+        largest_stretch: float,
+        warm_up: int,
+        search_period: int,
+        settling: float,
+        first_settling: float,
+        adaptation_rate: float,
+        recent_rate: float,
+    ) -> None: ...
+    def learn(self, profile: np.ndarray) -> None: ...
+    def keep_channels(self, columns: np.ndarray) -> None: ...
+    def cancel(self, profile: np.ndarray) -> tuple[np.ndarray, float]: ...
+
+def range_peaks(
+    peaks: np.ndarray,
+    floors: np.ndarray,
+    first: int,
+    margin: float,
+    cell_depth: float,
+    edges: list[float],
+    centre: list[float],
+    emitter: list[float],
+) -> np.ndarray: ...
 def find_clusters(
     xyz: np.ndarray,
     weights: np.ndarray,

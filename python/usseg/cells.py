@@ -3,6 +3,7 @@
 The core and the reference both start and end here.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -63,7 +64,7 @@ def matched_filter(rig: Rig) -> tuple[np.ndarray, np.ndarray]:
 @lru_cache(maxsize=16)
 def mic_wavelengths(rig: Rig) -> np.ndarray:
     """The used microphones' positions from their mean, (microphones, 3) in wavelengths."""
-    mics = (rig.mics[rig.used_channels] - _array_centre(rig)) / rig.wavelength
+    mics = (rig.mics[rig.used_channels] - array_centre(rig)) / rig.wavelength
     span, pulse = 2 * np.linalg.norm(mics, axis=1).max(), pulse_length(rig) * rig.carrier
     if span > pulse:
         raise ValueError(
@@ -127,55 +128,50 @@ def search_grid(rig: Rig) -> Search:
     return Search(grid, trust[:, None] * steering(rig, directions), spacing, 1e-3 * float(np.sum(mics**2)))
 
 
-def is_range_peak(peaks: np.ndarray) -> np.ndarray:
-    """Whether each of (..., 5) peaks is stronger than its direction is in the cells to either side."""
-    return (peaks[..., 2] > peaks[..., 3]) & (peaks[..., 2] >= peaks[..., 4])
+class RangePeaks(NamedTuple):
+    """Directions that are stronger in their cell than in the cells to either side. One row each."""
+
+    cells: np.ndarray
+    ranges: np.ndarray
+    """Metres to the top of a bell through the three cells."""
+    powers: np.ndarray
+    """In the cell itself."""
+    amplitudes: np.ndarray
+    """At the bell's top."""
+    directions: np.ndarray
+    positions: np.ndarray
 
 
-def interpolate_peaks(peaks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For (n, 5) range peaks, the top of a bell through each: how many cells farther, and its amplitude."""
-    nearer, farther = np.log((peaks[:, 3:] / peaks[:, 2:3]).clip(0.25, 0.9999)).T
-    shift = 0.5 * (nearer - farther) / (nearer + farther)
-    return shift, np.sqrt(peaks[:, 2] * np.exp(-0.25 * (nearer - farther) * shift))
+def cell_power(profile: np.ndarray) -> np.ndarray:
+    """Each cell's mean power over the channels."""
+    parts = profile.view(profile.real.dtype)
+    return np.vecdot(parts, parts) / profile.shape[1]
 
 
-def pick_reflectors(rig: Rig, profile: np.ndarray, peaks: np.ndarray) -> np.ndarray:
-    """(n, 4) x, y, z and strength, strongest first, from a profile and its (cells, peaks, 5)."""
-    ranges, channels = cell_ranges(rig), profile.shape[1]
-    totals = np.einsum("ij,ij->i", *[profile.view(profile.real.dtype)] * 2) / channels
+def pick_reflectors(
+    rig: Rig, profile: np.ndarray, range_peaks: Callable[[np.ndarray, np.ndarray, Rig], RangePeaks]
+) -> np.ndarray:
+    """(n, 4) x, y, z and strength, strongest first, by the core's `range_peaks` or the reference's."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        totals = cell_power(profile)
     if not np.isfinite(totals).all():
         raise ValueError("the block holds NaN or infinite samples; leave that ping out")
     gated = totals[volume_cells(rig).start :]
     noise = np.sort(gated)[len(gated) // 4]
 
     # Fainter peaks are noise, or what a strong echo leaves around itself in direction and in range.
-    floor = np.maximum(max(25 * noise / channels, 1e-6 * gated.max()), 0.05 * totals)
-    cells, which = np.nonzero(is_range_peak(peaks) & (peaks[..., 2] > floor[:, None]))
-    found = peaks[cells, which].astype(float)
-    shift, strengths = interpolate_peaks(found)
-    reach = (cells + shift) * ranges[1]
-    around = np.clip(
-        cells[:, None] + np.arange(-3 * CELLS_A_PULSE, 3 * CELLS_A_PULSE + 1), 0, len(totals) - 1
-    )
-    directions = unit_vectors(found[:, :2])
-    keep = (reach >= rig.ranges[0]) & (reach <= rig.ranges[1]) & is_in_view(rig, directions)
-    keep &= found[:, 2] > 3e-3 * totals[around].max(axis=1, initial=0)
-    order = np.flatnonzero(keep)[np.argsort(-strengths[keep])]
-    return np.column_stack(
-        [reflector_positions(rig, directions[order], reach[order]), strengths[order]]
-    ).astype(np.float32)
-
-
-def reflector_positions(rig: Rig, directions: np.ndarray, ranges: np.ndarray) -> np.ndarray:
-    """The (n, 3) points in these directions whose paths from emitter to array are twice these ranges."""
-    centre = _array_centre(rig)
-    emitter = rig.emitter - centre
-    distances = (4 * ranges**2 - emitter @ emitter) / (4 * ranges - 2 * directions @ emitter)
-    return centre + directions * distances[:, None]
+    floors = np.maximum(max(25 * noise / profile.shape[1], 1e-6 * gated.max()), 0.05 * totals)
+    found = range_peaks(profile, floors, rig)
+    around = found.cells[:, None] + np.arange(-3 * CELLS_A_PULSE, 3 * CELLS_A_PULSE + 1)
+    keep = (found.ranges >= rig.ranges[0]) & (found.ranges <= rig.ranges[1])
+    keep &= found.powers > 3e-3 * totals.take(around, mode="clip").max(axis=1, initial=0)
+    order = np.flatnonzero(keep)[np.argsort(-found.amplitudes[keep])]
+    return np.column_stack([found.positions[order], found.amplitudes[order]]).astype(np.float32)
 
 
 @lru_cache(maxsize=16)
-def _array_centre(rig: Rig) -> np.ndarray:
+def array_centre(rig: Rig) -> np.ndarray:
+    """The used microphones' mean position."""
     return rig.mics[rig.used_channels].mean(axis=0)
 
 

@@ -9,10 +9,10 @@ from usseg import cells
 from usseg.data.candidates import CANDIDATES, find_candidates
 from usseg.data.view import View
 from usseg.data.wavefronts import SHAPES, describe_wavefronts
-from usseg.dsp import Ping, cell_peaks, range_profile
+from usseg.dsp import Ping, range_peaks, range_profile
 from usseg.imaging import EmptyRoom, Reference, ping_image
 from usseg.rig import Rig
-from usseg.room import WARM_UP, Residual, RoomModel, cell_power
+from usseg.room import WARM_UP, Residual, RoomModel
 
 POINTS_A_PING = 32
 ECHO = ("x", "y", "z", "level", "purity", "step", "motion", "clutter")
@@ -110,31 +110,18 @@ class PointFrontEnd:
 
 def _points(residual: Residual, rig: Rig) -> np.ndarray:
     """One ping's clearest reflectors, as ECHO and SHAPES by up to POINTS_A_PING."""
-    ranges, first = cells.cell_ranges(rig), cells.volume_cells(rig).start
-    peaks = cell_peaks(residual.echoes[first:], rig)
     noise = residual.noise / len(rig.used_channels)
     # Cancellation leaves a little of a strong wall, which should not crowd out a faint person.
-    clarity = peaks[..., 2] / (noise + 0.002 * cell_power(residual.room[first:]))[:, None]
+    background = noise + 0.002 * cells.cell_power(residual.room)
     # As the air changes, walls slide in from past the gate, where the room model has never heard them.
-    clarity[-2 * cells.CELLS_A_PULSE :] = 0
-    near, which = np.nonzero((clarity > 7) & cells.is_range_peak(peaks))
-    directions = cells.unit_vectors(peaks[near, which, :2])
-    clarity = clarity[near, which] * cells.is_in_view(rig, directions, margin=0.2)
-    best = np.argsort(-clarity, kind="stable")[: min(POINTS_A_PING, np.count_nonzero(clarity))]
-    found, directions, cell = peaks[near[best], which[best]], directions[best], first + near[best]
+    background[-2 * cells.CELLS_A_PULSE :] = np.inf
+    found = range_peaks(residual.echoes, 7 * background, rig, first=cells.volume_cells(rig).start, margin=0.2)
+    best = (background[found.cells] / found.powers).argsort(kind="stable")[:POINTS_A_PING]
+    cell, power = found.cells[best], found.powers[best]
 
-    power = found[:, 2]
-    weights = cells.steering(rig, directions).astype(np.complex64)
-    others = (
-        np.abs(
-            (np.array([x[cell] for x in (residual.step, residual.motion, residual.room)]) * weights).sum(
-                axis=2
-            )
-        )
-        ** 2
-    )
+    weights = cells.steering(rig, found.directions[best]).astype(np.complex64)
     around = residual.echoes.take(cell + _NEIGHBOURS, axis=0, mode="clip")
-    ratios = np.concat([[power / noise, power / cell_power(around[1])], others / power])
-    reach = (cell + cells.interpolate_peaks(found)[0]) * ranges[1]
-    places = cells.reflector_positions(rig, directions, reach) - rig.camera
+    _, room, step, motion = np.abs(np.vecdot(weights.conj(), residual.parts.take(cell, axis=1))) ** 2 / power
+    ratios = np.array([power / noise, power / cells.cell_power(around[1]), step, motion, room])
+    places = found.positions[best] - rig.camera
     return np.concat([places.T, np.log(ratios + 1e-4), describe_wavefronts(around * weights, rig, noise)])

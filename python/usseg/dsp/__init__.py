@@ -4,7 +4,7 @@ from usseg._core import instruction_set
 from usseg.dsp.beamforming import beamform
 from usseg.dsp.filtering import Bandpass, bandpass
 from usseg.dsp.pings import find_pings, split_blocks
-from usseg.dsp.ranging import cell_peaks, echoes, range_profile, range_volume
+from usseg.dsp.ranging import cell_peaks, echoes, range_peaks, range_profile, range_volume
 from usseg.dsp.stream import Ping, PingStream, read_pings
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "echoes",
     "find_pings",
     "instruction_set",
+    "range_peaks",
     "range_profile",
     "range_volume",
     "read_pings",

@@ -43,7 +43,22 @@ def echoes(block: ArrayLike, *, rig: Rig | None = None) -> np.ndarray:
     """
     rig = rig_or_default(rig)
     profile = range_profile(block, rig=rig)
-    return cells.pick_reflectors(rig, profile, cell_peaks(profile, rig))
+    return cells.pick_reflectors(rig, profile, range_peaks)
+
+
+def range_peaks(
+    profile: np.ndarray, floors: np.ndarray, rig: Rig, *, first: int = 0, margin: float = 0
+) -> cells.RangePeaks:
+    """Those of `cell_peaks`, from cell `first` on, that peak in range too and pass their cell's floor.
+
+    They lie in the view, or their unit vectors' x and y come within `margin` of it.
+    """
+    found = _core.range_peaks(
+        cell_peaks(profile[first:], rig), floors[first:], first, margin, *_viewpoint(rig)
+    )
+    return cells.RangePeaks(
+        found[:, 0].astype(int), found[:, 1], found[:, 2], found[:, 3], found[:, 4:7], found[:, 7:]
+    )
 
 
 def cell_peaks(profile: np.ndarray, rig: Rig) -> np.ndarray:
@@ -52,6 +67,16 @@ def cell_peaks(profile: np.ndarray, rig: Rig) -> np.ndarray:
     Each is the x and y of a unit vector, the power from there, and that power one cell nearer and farther.
     """
     return _locator(rig).peaks(profile.view(np.float32))
+
+
+@lru_cache(maxsize=16)
+def _viewpoint(rig: Rig) -> tuple[float, list[float], list[float], list[float]]:
+    return (
+        cells.cell_ranges(rig)[1],
+        cells.view_edges(rig).tolist(),
+        cells.array_centre(rig).tolist(),
+        rig.emitter.tolist(),
+    )
 
 
 def _floats(values: np.ndarray) -> np.ndarray:

@@ -3,7 +3,6 @@
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import torch
 from torch import nn
 
 from usseg.models.arrays import Array, as_numpy
@@ -38,7 +37,6 @@ class Convolution(nn.Conv2d):
 
     def __init__(self, inputs: int, outputs: int, side: int, stride: int = 1) -> None:
         super().__init__(inputs, outputs, side, stride, side // 2)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, images: Array) -> Array:
         if not isinstance(images, np.ndarray):

@@ -3,7 +3,7 @@
 from usseg.reference.beamforming import beamform
 from usseg.reference.filtering import bandpass
 from usseg.reference.pings import find_pings, split_blocks
-from usseg.reference.ranging import cell_peaks, echoes, range_profile, range_volume
+from usseg.reference.ranging import cell_peaks, echoes, range_peaks, range_profile, range_volume
 from usseg.scaling import ultrasound_image
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "cell_peaks",
     "echoes",
     "find_pings",
+    "range_peaks",
     "range_profile",
     "range_volume",
     "split_blocks",

@@ -35,7 +35,30 @@ def echoes(block: ArrayLike, *, rig: Rig | None = None) -> np.ndarray:
     """See `usseg.echoes`."""
     rig = rig_or_default(rig)
     profile = range_profile(block, rig=rig)
-    return cells.pick_reflectors(rig, profile, cell_peaks(profile, rig))
+    return cells.pick_reflectors(rig, profile, range_peaks)
+
+
+def range_peaks(
+    profile: np.ndarray, floors: np.ndarray, rig: Rig, *, first: int = 0, margin: float = 0
+) -> cells.RangePeaks:
+    """See `usseg.dsp.range_peaks`."""
+    peaks = cell_peaks(profile[first:], rig)
+    power, nearer, farther = np.moveaxis(peaks[..., 2:], -1, 0)
+    kept = (power > floors[first:, None]) & (power > nearer) & (power >= farther)
+    kept &= cells.is_in_view(rig, cells.unit_vectors(peaks[..., :2]), margin)
+    found, numbers = peaks[kept].astype(float), first + kept.nonzero()[0]
+
+    nearer, farther = np.log((found[:, 3:] / found[:, 2:3]).clip(0.25, 0.9999)).T
+    shifts = 0.5 * (nearer - farther) / (nearer + farther)
+    ranges = (numbers + shifts) * cells.cell_ranges(rig)[1]
+    amplitudes = np.sqrt(found[:, 2] * np.exp(-0.25 * (nearer - farther) * shifts))
+    # The path from the emitter to the array is twice the range.
+    directions, centre = cells.unit_vectors(found[:, :2]), cells.array_centre(rig)
+    emitter = rig.emitter - centre
+    distances = (4 * ranges**2 - emitter @ emitter) / (4 * ranges - 2 * directions @ emitter)
+    return cells.RangePeaks(
+        numbers, ranges, found[:, 2], amplitudes, directions, centre + directions * distances[:, None]
+    )
 
 
 def cell_peaks(profile: np.ndarray, rig: Rig) -> np.ndarray:
