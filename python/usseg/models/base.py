@@ -31,20 +31,20 @@ class Lesson(NamedTuple):
 class Prediction:
     """A model's answer for a batch."""
 
-    logits: Tensor
-    """Float32 (batch, rows, columns), on the CPU."""
+    logits: np.ndarray
+    """Float32 (batch, rows, columns)."""
     positions: Sequence[np.ndarray] | None = None
     """For each item, (people, 3) metres in the array's frame. None if the model does not locate."""
 
     @property
     def masks(self) -> np.ndarray:
         """Boolean (batch, rows, columns)."""
-        return self.logits.numpy() > 0
+        return self.logits > 0
 
     @property
     def probabilities(self) -> np.ndarray:
         """Float32 (batch, rows, columns), from 0 to 1."""
-        return self.logits.sigmoid().numpy()
+        return 1 / (1 + np.exp(-self.logits.clip(-80, 80)))
 
 
 class MaskModel(nn.Module):
@@ -90,7 +90,9 @@ class MaskModel(nn.Module):
     def predict(self, inputs: np.ndarray, image_size: Sequence[int]) -> Prediction:
         """Run on a batch of the front end's inputs, in float32."""
         device = self.cut.device
-        return Prediction(self(torch.from_numpy(inputs).to(device, torch.float32), image_size)[:, 0].cpu())
+        return Prediction(
+            self(torch.from_numpy(inputs).to(device, torch.float32), image_size)[:, 0].cpu().numpy()
+        )
 
 
 class ProbabilisticModel(MaskModel):

@@ -167,7 +167,7 @@ class RangeNet(MaskModel):
                 np.maximum(logits[owner], image, out=logits[owner])
                 if image.max() > 0 and all(np.hypot(*(position - p)[::2]) >= CLOSEST for p in people[owner]):
                     people[owner].append(position)
-        return Prediction(torch.from_numpy(logits), [np.array(p, np.float32).reshape(-1, 3) for p in people])
+        return Prediction(logits, [np.array(p, np.float32).reshape(-1, 3) for p in people])
 
     def loss(self, lesson: Lesson) -> Terms:
         inputs, masks, people, zooms = augmented(lesson, TRAINING_IMAGE)
