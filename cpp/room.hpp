@@ -8,7 +8,7 @@
 
 namespace usseg {
 
-// usseg.room explains each field.
+// usseg.room makes these from the rig. Lengths are in cells, times in pings, and rates are shares a ping.
 struct RoomRules {
   Index cells;
   double phase_step;

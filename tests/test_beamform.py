@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import soundfile
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from synthetic import echo_block, peak, recording, rigs
 
@@ -64,6 +64,8 @@ def test_matches_the_reference_on_any_rig(rig, right, down, noise):
     [
         {},
         {"image_size": (91, 121)},
+        {"image_size": (180, 1), "field_of_view": 170},
+        {"image_size": (240, 20), "field_of_view": 170, "mics": grid(pitch=0.15), "ranges": (1.8, 2.1)},
         {"image_size": (402, 500), "ranges": (1.8, 2.1)},
         {"mics": grid(8, 16), "image_size": (30, 45)},
         {"mics": grid(2, 2, pitch=0.3), "image_size": (30, 45)},
@@ -75,6 +77,14 @@ def test_matches_the_reference_on_any_rig(rig, right, down, noise):
 def test_matches_the_reference_at_the_extremes(keys):
     rig = Rig(**keys)
     assert_matches_reference(echo_block(rig, (0.6, -0.4, 1.85), noise=0.01), rig)
+
+
+@pytest.mark.parametrize("field_of_view", [140, 160])
+@pytest.mark.parametrize("mics", [grid(1, 16, 0.004), grid(1, 8, 0.01), grid(8, 1, 0.01)])
+def test_matches_the_reference_for_a_line_of_microphones_in_a_wide_view(mics, field_of_view):
+    rig = Rig(mics=mics, field_of_view=field_of_view, bandwidth=3000, ranges=(1.9, 2.1))
+    block = echo_block(rig, (1.3, 0.6, 1.4))
+    assert_matches_reference(block, rig)
 
 
 def test_matches_the_reference_when_only_the_farthest_pair_hears():
@@ -91,12 +101,13 @@ def test_the_nodes_interpolate_every_fringe_to_their_tolerance(rig, strips, tole
     (rows, columns), phases = rig.pixel_slopes(), 2 * np.pi / rig.wavelength * rig.mics[:8]
     fringes = Fringes(phases[:, [1, 0, 2]], rows, columns[-1], tolerance, 2)
     axis = whole_axis(fringes) if strips == 1 else axis_in_strips(fringes, strips)
+    assume(axis.nodes < 500)
 
     def every_pair(slopes):
         waves = np.exp(1j * directions(slopes, side * columns[-1:]) @ phases.T)
         return (waves.mT * waves.conj()).reshape(strips, len(slopes) // strips, -1)
 
-    errors = np.abs(axis.to_pixels @ every_pair(axis.slopes) - every_pair(rows))
+    errors = np.abs(axis.weights() @ every_pair(axis.slopes()) - every_pair(rows))
     assert errors.mean(axis=2).max() < tolerance and errors.max() < WORST_PAIR * tolerance
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from usseg.rig import Rig, rig_or_default
+from usseg.rig_keys import frozen
 
 CELLS_A_PULSE = 4
 PEAKS_A_CELL = 2
@@ -27,9 +28,7 @@ def pulse_length(rig: Rig) -> float:
 def cell_ranges(rig: Rig) -> np.ndarray:
     """Each cell's range in metres, from zero to just past the gate. For the paper's rig, 1.4 cm apart."""
     spacing = pulse_length(rig) * rig.speed_of_sound / 2 / CELLS_A_PULSE
-    ranges = np.arange(0, rig.ranges[1] + 2 * spacing, spacing)
-    ranges.flags.writeable = False
-    return ranges
+    return frozen(np.arange(0, rig.ranges[1] + 2 * spacing, spacing))
 
 
 @lru_cache(maxsize=16)
@@ -95,7 +94,7 @@ def is_in_view(rig: Rig, directions: np.ndarray, margin: float = 0) -> np.ndarra
 @lru_cache(maxsize=16)
 def view_edges(rig: Rig) -> np.ndarray:
     """The x/z and y/z of the image's edges."""
-    return np.array(rig.image_size[::-1]) / 2 / rig.focal_length
+    return frozen(np.array(rig.image_size[::-1]) / 2 / rig.focal_length)
 
 
 class Search(NamedTuple):
@@ -172,7 +171,7 @@ def pick_reflectors(
 @lru_cache(maxsize=16)
 def array_centre(rig: Rig) -> np.ndarray:
     """The used microphones' mean position."""
-    return rig.mics[rig.used_channels].mean(axis=0)
+    return frozen(rig.mics[rig.used_channels].mean(axis=0))
 
 
 def check_volume_size(rig: Rig) -> None:

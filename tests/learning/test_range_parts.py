@@ -167,3 +167,5 @@ def test_any_image_size_and_an_empty_ping(size, shape):
     prediction = network.predict(inputs.numpy(), shape)
     assert prediction.masks.shape == (1, *shape) and not prediction.masks.any()
     assert prediction.positions[0].shape == (0, 3)
+    with pytest.raises(ValueError, match="front_end='wavefronts'"):
+        network.predict(np.zeros((1, LAYOUTS["points"].fields, 256)), shape)

@@ -3,9 +3,8 @@
 import argparse
 import dataclasses
 import json
-from pathlib import Path
 
-from usseg.cli.options import add_recording, add_rig, chosen_source
+from usseg.cli.options import add_recording, add_rig, chosen_source, output_file
 from usseg.hardware.doctor import Diagnosis, diagnose
 from usseg.io.atomic import atomic_output
 from usseg.rig_file import rig_files
@@ -15,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_recording(parser)
     parser.add_argument("--json", action="store_true", help="print the findings and measurements as JSON")
     parser.add_argument(
-        "--plot", type=Path, metavar="PNG", help="draw the spectrum, levels and range profile"
+        "--plot", type=output_file, metavar="PNG", help="draw the spectrum, levels and range profile"
     )
     add_rig(parser)
 

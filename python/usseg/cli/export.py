@@ -17,4 +17,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     check_not_input(args.out, [model_path(args.model)])
     error = export_onnx(chosen_model(args), args.out)
-    print(f"wrote {args.out}; ONNX Runtime's probabilities are within {error:.0e} of PyTorch's")
+    print(f"wrote {args.out}; ONNX Runtime's probabilities are within {error:.0e} of usseg's")

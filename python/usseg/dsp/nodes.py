@@ -1,5 +1,6 @@
 """Where along one axis of the image a map is computed, and the weights from there to the pixels."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,17 +9,33 @@ import numpy as np
 WORST_PAIR = 30
 # Chebyshev's nodes crowd at the ends. Some strengths of Kosloff and Tal-Ezer's map against that.
 EVENNESS = np.array([0.2, 0.62, 0.8, 0.92])
+_SIDE_STEP = 0.3
 _RADII = np.geomspace(0.03, 0.985, 16)
 _HALF_CIRCLE = np.exp(1j * np.linspace(0, np.pi, 25))
 
 
 class Axis(NamedTuple):
-    """Nodes in one or more equal strips, each symmetric about its middle."""
+    """Chebyshev nodes in one or more equal strips. Its tables wait, as a poor choice's are huge."""
 
-    slopes: np.ndarray
-    """The nodes' y/z or x/z, strip by strip."""
-    to_pixels: np.ndarray
-    """Interpolation weights within any one strip, (pixels, nodes)."""
+    nodes: int
+    """In each strip."""
+    pixels: np.ndarray
+    """Where a strip's pixels lie, from −1 to 1."""
+    to_slopes: Callable[[np.ndarray], np.ndarray]
+    """From such places to their y/z or x/z, strip by strip."""
+
+    def slopes(self) -> np.ndarray:
+        """Of every node."""
+        return self.to_slopes(np.cos(self._angles()))
+
+    def weights(self) -> np.ndarray:
+        """The (pixels, nodes) that interpolate within any one strip."""
+        degrees = np.arange(1, self.nodes)
+        at_pixels = np.cos(np.outer(np.arccos(self.pixels.clip(-1, 1)), degrees))
+        return (1 + 2 * at_pixels @ np.cos(np.outer(degrees, self._angles()))) / self.nodes
+
+    def _angles(self) -> np.ndarray:
+        return np.pi * (np.arange(self.nodes)[::-1] + 0.5) / self.nodes
 
 
 class Fringes(NamedTuple):
@@ -48,8 +65,8 @@ def whole_axis(fringes: Fringes) -> Axis:
     angles = np.arcsin(EVENNESS[:, None, None] * ellipses) / scales[:, None, None]
     counts = _node_counts(fringes, radii, angles)
     evenness, scale = EVENNESS[counts.argmin()], scales[counts.argmin()]
-    nodes, weights = _chebyshev(np.sin(scale * np.arctan(fringes.along)) / evenness, counts.min(), fringes)
-    return Axis(np.tan(np.arcsin(evenness * nodes) / scale), weights)
+    pixels = np.sin(scale * np.arctan(fringes.along)) / evenness
+    return Axis(_rounded(counts.min(), fringes), pixels, lambda x: np.tan(np.arcsin(evenness * x) / scale))
 
 
 def axis_in_strips(fringes: Fringes, strips: int) -> Axis:
@@ -58,8 +75,12 @@ def axis_in_strips(fringes: Fringes, strips: int) -> Axis:
     middles, half = slopes.mean(axis=1), np.ptp(slopes[0]) / 2
     radii, ellipses = _ellipses(_radius_through((1j - middles) / half))
     counts = _node_counts(fringes, radii, np.arctan(middles[:, None, None] + half * ellipses))
-    nodes, weights = _chebyshev(np.linspace(-1, 1, slopes.shape[1]), counts.max(), fringes)
-    return Axis((middles[:, None] + half * nodes).ravel(), weights)
+    pixels = np.linspace(-1, 1, slopes.shape[1])
+    return Axis(_rounded(counts.max(), fringes), pixels, lambda x: (middles[:, None] + half * x).ravel())
+
+
+def _rounded(count: float, fringes: Fringes) -> int:
+    return fringes.multiple * int(np.ceil(max(count, 1) / fringes.multiple))
 
 
 def _radius_through(points: np.ndarray) -> np.ndarray:
@@ -78,7 +99,9 @@ def _ellipses(limits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _node_counts(fringes: Fringes, radii: np.ndarray, angles: np.ndarray) -> np.ndarray:
     """By Bernstein's bound, given the view's complex angles on each of `_ellipses`."""
     cosines = np.cos(angles)[..., None]
-    sides = np.linspace(-fringes.side, fringes.side, 3) * cosines
+    # A baseline along the other axis has its fastest fringes part of the way to the side.
+    widest = np.arcsinh(fringes.side)
+    sides = np.sinh(np.linspace(-widest, widest, 3 + 2 * int(widest / _SIDE_STEP))) * cosines
     directions = np.stack(np.broadcast_arrays(np.sin(angles)[..., None], sides, cosines), axis=-1)
     exponents = np.tensordot(fringes.phases, (directions / np.sqrt(1 + sides**2)[..., None]).imag, (1, -1))
     # A pair's fringe grows as exp(first − second), so the mean over all pairs is a product of two means.
@@ -90,11 +113,3 @@ def _node_counts(fringes: Fringes, radii: np.ndarray, angles: np.ndarray) -> np.
     growth = np.logaddexp.reduce(arcs, axis=2).max(axis=2) - np.log(arcs.shape[2])
     degrees = (growth + np.log(4 / ((radii - 1) * fringes.tolerance))) / np.log(radii)
     return degrees.min(axis=1) + 1
-
-
-def _chebyshev(pixels: np.ndarray, needed: float, fringes: Fringes) -> tuple[np.ndarray, np.ndarray]:
-    """Enough nodes from −1 to 1, and the (pixels, nodes) weights that interpolate them."""
-    count = fringes.multiple * int(np.ceil(max(needed, 1) / fringes.multiple))
-    nodes, degrees = np.pi * (np.arange(count)[::-1] + 0.5) / count, np.arange(1, count)
-    at_pixels = np.cos(np.outer(np.arccos(pixels.clip(-1, 1)), degrees))
-    return np.cos(nodes), (1 + 2 * at_pixels @ np.cos(np.outer(degrees, nodes))) / count

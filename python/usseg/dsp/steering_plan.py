@@ -134,18 +134,18 @@ def choose_grid(rig: Rig, steering: int, tolerance: float) -> Grid:
     down, across = whole_axis(vertical), whole_axis(Fringes(phases, columns, rows[-1], tolerance, 1))
 
     def work(strips: int, nodes: int) -> float:
-        a_node_row = len(across.slopes) * (steering + len(columns))
+        a_node_row = across.nodes * (steering + len(columns))
         return nodes * (strips * a_node_row + len(rows) * len(columns) / 2)
 
-    least = work(1, len(down.slopes))
+    least = work(1, down.nodes)
     for strips in range(2, MOST_STRIPS + 1):
         if len(rows) % strips == 0 and len(rows) > strips and work(strips, FEWEST_IN_A_STRIP) < least:
             axis = axis_in_strips(vertical, strips)
-            if (its_work := work(strips, axis.to_pixels.shape[1])) < least:
+            if (its_work := work(strips, axis.nodes)) < least:
                 down, least = axis, its_work
     if least >= steering * len(rows) * len(columns):
         return Grid(rig.pixel_directions().reshape(-1, 3), np.empty((0, 0)), np.empty((0, 0)))
-    return Grid(directions(down.slopes, across.slopes).reshape(-1, 3), down.to_pixels, across.to_pixels)
+    return Grid(directions(down.slopes(), across.slopes()).reshape(-1, 3), down.weights(), across.weights())
 
 
 def _polynomial(phases: np.ndarray, terms: int, reach: float) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from usseg.data.points import CAMERA, ECHO, EDGES, FILLED, PLACES, SHAPE
+from usseg.data.points import CAMERA, CONTEXT, ECHO, EDGES, FILLED, PLACES, SHAPE
 from usseg.data.wavefronts import MIRRORED
 from usseg.models.base import Lesson
 
@@ -46,17 +46,17 @@ def augmented(lesson: Lesson, size: Sequence[int]) -> Augmented:
 
     def moved(xyz: Tensor) -> Tensor:
         z = xyz[:, 2:] * ((BODY_SIZE * body).exp() / zoom)[..., None]
-        slopes = xyz[:, :2] / xyz[:, 2:].clamp(min=0.1) * zooms + shifts * inputs[:, -1, EDGES, None]
+        slopes = xyz[:, :2] / xyz[:, 2:].clamp(min=0.1) * zooms + shifts * inputs[:, CONTEXT, EDGES, None]
         return torch.cat([slopes * z, z], dim=1)
 
     inputs[:, :3] = moved(inputs[:, :3])
     inputs[:, SHAPE][:, :MIRRORED] *= zooms[:, :1].sign()
-    places = inputs[:, -1, PLACES].unflatten(1, (-1, 3))
+    places = inputs[:, CONTEXT, PLACES].unflatten(1, (-1, 3))
     # Spare candidates stay at the origin, since their z is zero.
     places.copy_(moved(places.mT).mT)
     inputs[:, FILLED] *= chance(inputs.shape[2]) >= MOST_DROPPED * chance(1)
     positions = inputs.new_full((batch, 1, 3), torch.nan) if lesson.positions is None else lesson.positions
-    people = moved((positions - inputs[:, None, -1, CAMERA]).mT).mT
+    people = moved((positions - inputs[:, None, CONTEXT, CAMERA]).mT).mT
 
     far = (inputs[:, :3] - people[:, 0, :, None]).square().sum(dim=1) > CHEST_REACH**2
     stilled = (chance(1) < STILL_SHARE) & (people[..., 0].isfinite().sum(dim=1, keepdim=True) == 1)

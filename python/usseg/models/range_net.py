@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from usseg.data.candidates import CANDIDATES
-from usseg.data.points import CAMERA, EDGES, FILLED, LAYOUTS, PLACES
+from usseg.data.points import CAMERA, CONTEXT, EDGES, FILLED, LAYOUTS, PLACES
 from usseg.models.arrays import Array, as_float32, as_numpy, detached, library
 from usseg.models.augment import augmented
 from usseg.models.base import Lesson, MaskModel, Prediction, Terms
@@ -112,7 +112,7 @@ class RangeNet(MaskModel):
         verdict, centre = as_float32(self.verdict(summary)), places + shift[..., 0]
         position = centre + 0.1 * verdict[:, 1:]
         return Judgement(
-            verdict[:, 0], position, centre, summary, points, offsets, seen.filled, inputs[:, -1, EDGES]
+            verdict[:, 0], position, centre, summary, points, offsets, seen.filled, inputs[:, CONTEXT, EDGES]
         )
 
     def draw(self, judged: Judgement, image_size: Sequence[int], aim: Array) -> Array:
@@ -130,10 +130,7 @@ class RangeNet(MaskModel):
 
     def forward(self, inputs: Tensor, image_size: Sequence[int] | None = None) -> Tensor:
         """Logits, (batch, 1, rows, columns) at `image_size`, which by default is 60×90."""
-        if inputs.ndim != 3 or inputs.shape[1] != self.layout.fields:
-            raise ValueError(
-                f"inputs must be (batch, {self.layout.fields}, points), not {tuple(inputs.shape)}"
-            )
+        self._check(inputs)
         places, used = _candidates(inputs)
         # Spare candidates run too, so that every shape is fixed, as ONNX needs.
         repeated = inputs[:, None].expand(-1, used.shape[1], -1, -1).flatten(0, 1)
@@ -147,6 +144,7 @@ class RangeNet(MaskModel):
     @torch.no_grad()
     def predict(self, inputs: np.ndarray, image_size: Sequence[int]) -> Prediction:
         """Masks and positions for a batch of the front end's inputs, in float32. A CPU runs it in NumPy."""
+        self._check(inputs)
         inputs, cut = inputs.astype(np.float32), self.cut
         places, used = _candidates(inputs)
         owners = used.nonzero()[0]
@@ -160,18 +158,24 @@ class RangeNet(MaskModel):
         people: list[list[np.ndarray]] = [[] for _ in inputs]
         if len(surest):
             judged, owners = judged.select(surest), owners[surest]
-            aim = self.aim.item()
-            drawn = as_numpy(self.draw(judged, image_size, aim)) - cut.item()
-            positions = _aimed(as_numpy(judged.position), aim) + inputs[owners, -1, CAMERA]
+            drawn = as_numpy(self.draw(judged, image_size, self.aim.item())) - cut.item()
+            positions = as_numpy(judged.position) + inputs[owners, CONTEXT, CAMERA]
             for owner, image, position in zip(owners, drawn, positions, strict=True):
                 np.maximum(logits[owner], image, out=logits[owner])
                 if image.max() > 0 and all(np.hypot(*(position - p)[::2]) >= CLOSEST for p in people[owner]):
                     people[owner].append(position)
         return Prediction(logits, [np.array(p, np.float32).reshape(-1, 3) for p in people])
 
+    def _check(self, inputs: Array) -> None:
+        if inputs.ndim != 3 or inputs.shape[1] != self.layout.fields:
+            raise ValueError(
+                f"inputs must be (batch, {self.layout.fields}, points) from front_end={self.front_end!r}, "
+                f"not {tuple(inputs.shape)}"
+            )
+
     def loss(self, lesson: Lesson) -> Terms:
         inputs, masks, people, zooms = augmented(lesson, TRAINING_IMAGE)
-        (places, used), edges = _candidates(inputs), inputs[:, -1, EDGES]
+        (places, used), edges = _candidates(inputs), inputs[:, CONTEXT, EDGES]
         wanted = match_people(places, used, people, masks, edges)
         real = wanted[..., 0].isfinite()
         shares = torch.where(real, 1.0, JUDGED_SHARE)
@@ -210,7 +214,7 @@ class RangeNet(MaskModel):
 
 def _candidates(inputs: Array) -> tuple[Array, Array]:
     """Their (batch, candidates, 3) places, and which of those are in use."""
-    places = inputs[:, -1, PLACES].reshape(-1, CANDIDATES, 3)
+    places = inputs[:, CONTEXT, PLACES].reshape(-1, CANDIDATES, 3)
     return places, places[..., 2] != 0
 
 

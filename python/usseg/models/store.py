@@ -42,5 +42,5 @@ class Format:
         if kind != self.kind:
             raise ValueError(f"{path} is a usseg {kind}, not a {self.kind}; {self.cure}")
         if version not in range(1, self.version + 1):
-            raise ValueError(f"{path} has format version {version}, past {self.version}; upgrade usseg")
+            raise ValueError(f"{path} has format version {version!r}, which is unknown; upgrade usseg")
         return tensors, header
