@@ -92,7 +92,7 @@ def test_damaged_foreign_and_newer_files_are_refused(tmp_path, toy_model):
         load_model(path)
 
     tensors, header = MODEL_FORMAT.read(toy_model)
-    dataclasses.replace(MODEL_FORMAT, version=2).write(path, tensors, {})
+    dataclasses.replace(MODEL_FORMAT, version=MODEL_FORMAT.version + 1).write(path, tensors, {})
     with pytest.raises(ValueError, match="upgrade usseg"):
         load_model(path)
     MODEL_FORMAT.write(path, tensors, header | {"name": "u-net", "settings": {}})
