@@ -10,7 +10,7 @@ import torch
 import usseg
 from usseg import simulate as sim
 from usseg.learn import TrainConfig, evaluate, train
-from usseg.models import TrainedModel, build_model, load_model
+from usseg.models import MaskModel, TrainedModel, build_model, load_model
 
 ODD_HARDWARE = sim.Hardware(
     height=2.3, tilt=32, roll=8, beam_width=50, ringing=28, gain_spread=3, phase_spread=20
@@ -28,27 +28,31 @@ class OneOddRig(sim.Plan):
         return replace(take, scene=scene, reference=reference)
 
 
-def dataset(folder: Path, plan: sim.Plan) -> usseg.Dataset:
-    sim.write_dataset(folder, plan)
-    return usseg.Dataset(folder, front_end="wavefronts")
+def report(name: str, model: TrainedModel, test: Path) -> None:
+    dataset = usseg.Dataset(test, front_end=model.network.front_end)
+    print(f"{name}: IoU {evaluate(model, dataset)['iou']:.3f}", flush=True)
 
 
-def report(name: str, model: TrainedModel, test: usseg.Dataset) -> None:
-    print(f"{name}: IoU {evaluate(model, test)['iou']:.3f}", flush=True)
+def trained(network: MaskModel, folder: Path) -> TrainedModel:
+    dataset = usseg.Dataset(folder, front_end=network.front_end)
+    return train(network, dataset, folder.with_name("model.safetensors"), TrainConfig(400))
 
 
 def main(folder: Path) -> None:
     torch.set_num_threads(1)
-    test = dataset(folder / "odd-test", OneOddRig(pings=1500, seed=12))
-    report("odd rig, shipped", load_model(), test)
-    clips = dataset(folder / "odd", OneOddRig(pings=3600, people=3, seed=11))
-    config, out = TrainConfig(400), folder / "model.safetensors"
-    report("odd rig, fine-tuned", train(load_model().network, clips, out, config), test)
-
-    test = dataset(folder / "other-test", sim.Plan(pings=1500, seed=14, rig=OTHER_RIG))
-    scenes = dataset(folder / "other", sim.Plan(pings=8000, seed=13, rig=OTHER_RIG))
-    report("40 kHz, from nothing", train(build_model("range-net"), scenes, out, config), test)
-    report("40 kHz, from the shipped model", train(load_model().network, scenes, out, config), test)
+    plans = {
+        "odd-test": OneOddRig(pings=1500, seed=12),
+        "odd": OneOddRig(pings=3600, people=3, seed=11),
+        "other-test": sim.Plan(pings=1500, seed=14, rig=OTHER_RIG),
+        "other": sim.Plan(pings=8000, seed=13, rig=OTHER_RIG),
+    }
+    for name, plan in plans.items():
+        sim.write_dataset(folder / name, plan)
+    odd_test, odd, other_test, other = (folder / name for name in plans)
+    report("odd rig, shipped", load_model(), odd_test)
+    report("odd rig, fine-tuned", trained(load_model().network, odd), odd_test)
+    report("40 kHz, from nothing", trained(build_model("range-net"), other), other_test)
+    report("40 kHz, from the shipped model", trained(load_model().network, other), other_test)
 
 
 if __name__ == "__main__":
