@@ -11,7 +11,7 @@ import scipy.signal
 import usseg
 from usseg import Rig, cells
 from usseg.definition import band_power, filter_delay, ping_timing
-from usseg.dsp.steering_plan import TOLERANCE, Grid, choose_grid, group_pairs
+from usseg.dsp.steering_plan import TOLERANCE, Grid, choose_grid, group_pairs, pixel_grid
 
 Form = Callable[[np.ndarray], np.ndarray]
 LARGEST_TABLE = 400 << 20
@@ -109,7 +109,7 @@ def beamformer(
     Given one of the core's own grids of nodes, it interpolates by two matrix products.
     """
     covariances = Covariances(rig, terms)
-    grid = grid or Grid(rig.pixel_directions().reshape(-1, 3), np.empty((0, 0)), np.empty((0, 0)))
+    grid = grid or pixel_grid(rig)
     steer = steering(rig, covariances.frequencies, grid.directions)
     down, across = grid.down.astype(np.float32), np.ascontiguousarray(grid.across.T, np.float32)
 

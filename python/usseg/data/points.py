@@ -61,7 +61,6 @@ class PointFrontEnd:
             whole = self._empty.rig.replace(unused_channels=rig.unused_channels)
             pings = self._empty.pings[: round(WARM_UP / rig.ping_interval) + 1]
             self._empty_profiles = [range_profile(ping.block, rig=whole) for ping in pings]
-        self._edges = cells.view_edges(rig)
         self.reset()
 
     def reset(self) -> None:
@@ -77,7 +76,7 @@ class PointFrontEnd:
         if ping.after_gap and self._history:
             # Samples may have gone from the ping before, which moves the whole room's echoes.
             self._history.popleft()
-        self._history.appendleft((ping.time, _points(residual, self._used)[: self._layout.fields - 3]))
+        self._history.appendleft((ping.time, _points(residual, self._used, self._layout)))
 
         inputs = np.zeros((self._layout.fields, self._layout.points), np.float32)
         filled = 0
@@ -90,7 +89,7 @@ class PointFrontEnd:
         inputs[FILLED, :filled] = 1
         inputs[CONTEXT, : CAMERA.stop] = (
             min(ping.time - self._history[-1][0], 2),
-            *self._edges,
+            *cells.view_edges(self._rig),
             *self._rig.camera,
         )
         given = dict(zip(ECHO, inputs[:, :filled], strict=False))
@@ -108,8 +107,8 @@ class PointFrontEnd:
             self._used = fewer
 
 
-def _points(residual: Residual, rig: Rig) -> np.ndarray:
-    """One ping's clearest reflectors, as ECHO and SHAPES by up to POINTS_A_PING."""
+def _points(residual: Residual, rig: Rig, layout: Layout) -> np.ndarray:
+    """One ping's clearest reflectors, as ECHO and any SHAPES by up to POINTS_A_PING."""
     noise = residual.noise / len(rig.used_channels)
     # Cancellation leaves a little of a strong wall, which should not crowd out a faint person.
     background = noise + 0.002 * cells.cell_power(residual.room)
@@ -120,8 +119,10 @@ def _points(residual: Residual, rig: Rig) -> np.ndarray:
     cell, power = found.cells[best], found.powers[best]
 
     weights = cells.steering(rig, found.directions[best]).astype(np.complex64)
-    around = residual.echoes.take(cell + _NEIGHBOURS, axis=0, mode="clip")
     _, room, step, motion = np.abs(np.vecdot(weights.conj(), residual.parts.take(cell, axis=1))) ** 2 / power
-    ratios = np.array([power / noise, power / cells.cell_power(around[1]), step, motion, room])
-    places = found.positions[best] - rig.camera
-    return np.concat([places.T, np.log(ratios + 1e-4), describe_wavefronts(around * weights, rig, noise)])
+    ratios = np.array([power / noise, power / cells.cell_power(residual.echoes[cell]), step, motion, room])
+    rows = [(found.positions[best] - rig.camera).T, np.log(ratios + 1e-4)]
+    if layout.shapes:
+        around = residual.echoes.take(cell + _NEIGHBOURS, axis=0, mode="clip")
+        rows.append(describe_wavefronts(around * weights, rig, noise))
+    return np.concat(rows)

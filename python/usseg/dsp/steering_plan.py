@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from usseg import _core
+from usseg.cells import array_centre
 from usseg.definition import band_power, band_skirt, band_spread, gate_taper
 from usseg.dsp.nodes import Fringes, axis_in_strips, whole_axis
 from usseg.dsp.spectrum_plan import BIN_MULTIPLE, band_bins, choose_transform, core_spectrum
@@ -37,7 +38,7 @@ class Grid(NamedTuple):
 
 def plan_beamformer(rig: Rig) -> _core.Beamformer:
     """Size every approximation from the rig, and build the tables."""
-    mics = rig.mics - rig.mics[rig.used_channels].mean(axis=0)
+    mics = rig.mics - array_centre(rig)
     starts, pairs = group_pairs(rig)
     tolerance = choose_tolerance(rig)
     grid = choose_grid(rig, 12 * (len(starts) + rig.channels), tolerance)
@@ -144,8 +145,13 @@ def choose_grid(rig: Rig, steering: int, tolerance: float) -> Grid:
             if (its_work := work(strips, axis.nodes)) < least:
                 down, least = axis, its_work
     if least >= steering * len(rows) * len(columns):
-        return Grid(rig.pixel_directions().reshape(-1, 3), np.empty((0, 0)), np.empty((0, 0)))
+        return pixel_grid(rig)
     return Grid(directions(down.slopes(), across.slopes()).reshape(-1, 3), down.weights(), across.weights())
+
+
+def pixel_grid(rig: Rig) -> Grid:
+    """The pixels themselves, with nothing to interpolate."""
+    return Grid(rig.pixel_directions().reshape(-1, 3), np.empty((0, 0)), np.empty((0, 0)))
 
 
 def _polynomial(phases: np.ndarray, terms: int, reach: float) -> np.ndarray:

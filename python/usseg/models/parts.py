@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from usseg.data.front_end import COARSE_GRID
 from usseg.data.resize import resize_matrix
+from usseg.models.arrays import full_precision
 
 
 @dataclass(frozen=True)
@@ -43,15 +44,15 @@ def resize(images: Tensor, size: Sequence[int] | None) -> Tensor:
         torch.tensor(resize_matrix(*sides), device=images.device)
         for sides in zip(images.shape[-2:], size, strict=True)
     )
-    with torch.autocast(images.device.type, enabled=False):
+    with full_precision(images):
         return rows @ (images.contiguous() @ columns.T)
 
 
-def convolutions(inputs: int, outputs: int, count: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    """`count` convolutions, each followed by a ReLU. Only the first one's `stride` changes the resolution."""
+def convolutions(inputs: int, outputs: int, count: int, kernel: int = 3) -> nn.Sequential:
+    """`count` convolutions, each followed by a ReLU."""
     layers: list[nn.Module] = []
     for width in [inputs] + [outputs] * (count - 1):
-        convolution = nn.Conv2d(width, outputs, kernel, 1 if layers else stride, kernel // 2)
+        convolution = nn.Conv2d(width, outputs, kernel, padding=kernel // 2)
         nn.init.kaiming_normal_(convolution.weight, nonlinearity="relu")
         layers += [convolution, nn.ReLU(inplace=True)]
     return nn.Sequential(*layers)
