@@ -23,7 +23,7 @@ find_package(Threads REQUIRED)
 # NO_EXTRAS: link-time optimisation could carry wide instructions into the baseline path.
 pybind11_add_module(_core NO_EXTRAS
   cpp/bandpass.cpp cpp/beamformer.cpp cpp/bindings.cpp cpp/clusters.cpp cpp/dispatch.cpp cpp/expansion.cpp
-  cpp/ping_finder.cpp cpp/ranging.cpp cpp/reflectors.cpp cpp/room.cpp cpp/spectrum.cpp)
+  cpp/ping_finder.cpp cpp/ranging.cpp cpp/reflectors.cpp cpp/room.cpp cpp/spectrum.cpp cpp/steering.cpp)
 target_include_directories(_core PRIVATE cpp)
 target_link_libraries(_core PRIVATE Threads::Threads)
 

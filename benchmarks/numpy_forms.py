@@ -7,11 +7,14 @@ from collections.abc import Callable
 import numpy as np
 import scipy.fft
 import scipy.signal
+import scipy.sparse
 
 import usseg
 from usseg import Rig, cells
 from usseg.definition import band_power, filter_delay, ping_timing
-from usseg.dsp.steering_plan import TOLERANCE, Grid, choose_grid, group_pairs, pixel_grid
+from usseg.dsp.grid import TOLERANCE, Grid, choose_grid, pixel_grid
+from usseg.dsp.lattice import PATCH, Lattice
+from usseg.dsp.steering_plan import group_pairs
 
 Form = Callable[[np.ndarray], np.ndarray]
 LARGEST_TABLE = 400 << 20
@@ -101,6 +104,44 @@ def _by_quadratic_form(rig: Rig, frequencies: np.ndarray, directions: np.ndarray
     return steer
 
 
+def _by_lattice(rig: Rig, frequencies: np.ndarray, directions: np.ndarray) -> Form:
+    """As the core steers a large planar array: a sparse product onto a lattice, then a dense one off it."""
+    first, second = group_pairs(rig)[1].T
+    waves = frequencies[:, None, None] * (rig.mics[second] - rig.mics[first])[:, :2] / rig.speed_of_sound
+    half = (len(directions) + 1) // 2
+    lattice = Lattice(waves.reshape(-1, 2), directions[:half], 1e-3)
+    entries = ((np.arange(len(frequencies))[:, None] * rig.channels + first) * rig.channels + second).ravel()
+    orders = np.tile(np.where(first == second, 1, 2), len(frequencies))[:, None, None]
+    weights, cells = lattice.weights(), (lattice.corners - lattice.first)[..., None] + np.arange(PATCH)
+    shares = orders * weights[:, 0, :, None] * weights[:, 1, None]
+    places = np.broadcast_arrays(
+        cells[:, 0, :, None] * lattice.columns + cells[:, 1, None], entries[:, None, None]
+    )
+    spread = scipy.sparse.csr_array(
+        (shares[shares > 0].astype(np.float32), [part[shares > 0].astype(np.int32) for part in places]),
+        (lattice.rows * lattice.columns, len(frequencies) * rig.channels**2),
+    )
+    steps = lattice.first[0] + np.arange(lattice.rows), lattice.first[1] + 0.5 + np.arange(lattice.columns)
+    down, across = (np.exp(2j * np.pi * np.outer(steps[i], lattice.cycles[:, i])) for i in range(2))
+    down = np.stack([down.real, down.imag]).astype(np.float32) * lattice.gains().astype(np.float32)
+    middle = lattice.columns // 2
+    cosines, sines = (part[middle:].astype(np.float32) for part in (across.real, across.imag))
+
+    def steer_one(covariances: np.ndarray) -> np.ndarray:
+        parts = np.stack([spread @ part.ravel() for part in (covariances.real, covariances.imag)])
+        parts = parts.reshape(-1, lattice.columns)
+        right, left = parts[:, middle:], parts[:, middle - 1 :: -1]
+        sums, differences = (
+            ((right + left) @ cosines).reshape(down.shape),
+            ((right - left) @ sines).reshape(down.shape),
+        )
+        even = np.einsum("rp,rp->p", sums[0], down[0]) - np.einsum("rp,rp->p", differences[0], down[1])
+        odd = np.einsum("rp,rp->p", sums[1], down[1]) + np.einsum("rp,rp->p", differences[1], down[0])
+        return np.concatenate([even - odd, (even + odd)[len(directions) - half - 1 :: -1]])
+
+    return lambda covariances: np.stack([steer_one(each) for each in covariances])
+
+
 def beamformer(
     rig: Rig, terms: int = 3, *, grid: Grid | None = None, steering: Callable[..., Form] = _by_table
 ) -> Form:
@@ -146,6 +187,8 @@ def best_beamformer(rig: Rig, block: np.ndarray) -> Form:
     for grid in grids:
         if 8 * terms * baselines * len(grid.directions) < LARGEST_TABLE:
             forms.append(beamformer(rig, terms, grid=grid))
+        if np.ptp(rig.mics[:, 2]) == 0:
+            forms.append(beamformer(rig, terms, grid=grid, steering=_by_lattice))
     return min(forms, key=lambda form: min(timeit.repeat(lambda: form(block), number=1, repeat=5)))
 
 

@@ -5,23 +5,23 @@
 
 #include "expansion.hpp"
 #include "spectrum.hpp"
+#include "steering.hpp"
 
 namespace usseg {
 
-// Unpadded forms of the tables in SteeringPlan.
-struct SteeringTables {
-  Floats positions;
+// Those of MomentsPlan.
+struct MomentsTables {
   Ints starts, pairs, terms;
-  Floats centres, powers;
-  // (points, 3). For a planar array the first half is enough: the rest mirror it through the centre.
-  Floats directions;
+  Index subbands;
+  Floats powers;
 };
 
 // Immutable, so threads may share one.
 class Beamformer {
  public:
-  Beamformer(std::shared_ptr<const Spectrum> spectrum, SteeringTables steering,
-             std::shared_ptr<const Expansion> expansion);
+  // For a planar array it is enough to steer the first half of the nodes: the rest mirror it.
+  Beamformer(std::shared_ptr<const Spectrum> spectrum, MomentsTables moments,
+             std::shared_ptr<const Steering> steering, std::shared_ptr<const Expansion> expansion);
   Beamformer(const Beamformer&) = delete;
 
   const Expansion& expansion() const { return *expansion_; }
@@ -29,11 +29,11 @@ class Beamformer {
 
  private:
   std::shared_ptr<const Spectrum> spectrum_;
+  std::shared_ptr<const Steering> steering_;
   std::shared_ptr<const Expansion> expansion_;
-  SteeringTables tables_;
-  Floats directions_;
+  MomentsTables tables_;
   Index moments_size_ = 0;
-  SteeringPlan steering_;
+  MomentsPlan moments_;
 };
 
 }  // namespace usseg

@@ -134,6 +134,27 @@ void bind_ping_finder(py::module_& module) {
   module.def("cut_blocks", &cut_blocks, "signal"_a, "starts"_a, "samples"_a);
 }
 
+void bind_steering(py::module_& module) {
+  py::class_<Steering, std::shared_ptr<Steering>>(module, "Steering");
+  py::class_<DirectSteering, Steering, std::shared_ptr<DirectSteering>>(module, "DirectSteering")
+      .def(py::init([](const Table<float>& positions, const Table<float>& centres,
+                       const Table<float>& directions) {
+             return std::make_shared<DirectSteering>(owned(positions), owned(centres), owned(directions));
+           }),
+           "positions"_a, "centres"_a, "directions"_a);
+  py::class_<LatticeSteering, Steering, std::shared_ptr<LatticeSteering>>(module, "LatticeSteering")
+      .def(py::init([](Index rows, Index columns, float first_row, const Table<int32_t>& corners,
+                       const Table<int32_t>& starts, const Table<int32_t>& terms, const Table<float>& sides,
+                       const Table<float>& weights, const Table<float>& directions) {
+             return std::make_shared<LatticeSteering>(
+                 LatticeTables{rows, columns, first_row, owned(corners), owned(starts), owned(terms),
+                               owned(sides), owned(weights)},
+                 owned(directions));
+           }),
+           "rows"_a, "columns"_a, "first_row"_a, "corners"_a, "starts"_a, "terms"_a, "sides"_a, "weights"_a,
+           "directions"_a);
+}
+
 void bind_beamformer(py::module_& module) {
   py::class_<Spectrum, std::shared_ptr<Spectrum>>(module, "Spectrum")
       .def(py::init([](Index channels, Index gate_start, Index gate_length, const Table<float>& taper,
@@ -151,18 +172,17 @@ void bind_beamformer(py::module_& module) {
            }),
            "rows"_a, "columns"_a, "strips"_a, "down"_a, "across"_a);
   py::class_<Beamformer>(module, "Beamformer")
-      .def(py::init([](std::shared_ptr<Spectrum> spectrum, const Table<float>& positions,
-                       const Table<int32_t>& starts, const Table<int32_t>& pairs, const Table<int32_t>& terms,
-                       const Table<float>& centres, const Table<float>& powers,
-                       const Table<float>& directions, std::shared_ptr<Expansion> expansion) {
+      .def(py::init([](std::shared_ptr<Spectrum> spectrum, const Table<int32_t>& starts,
+                       const Table<int32_t>& pairs, const Table<int32_t>& terms, Index subbands,
+                       const Table<float>& powers, std::shared_ptr<Steering> steering,
+                       std::shared_ptr<Expansion> expansion) {
              return std::make_unique<Beamformer>(
                  std::move(spectrum),
-                 SteeringTables{owned(positions), owned(starts), owned(pairs), owned(terms), owned(centres),
-                                owned(powers), owned(directions)},
-                 std::move(expansion));
+                 MomentsTables{owned(starts), owned(pairs), owned(terms), subbands, owned(powers)},
+                 std::move(steering), std::move(expansion));
            }),
-           "spectrum"_a, "positions"_a, "starts"_a, "pairs"_a, "terms"_a, "centres"_a, "powers"_a,
-           "directions"_a, "expansion"_a)
+           "spectrum"_a, "starts"_a, "pairs"_a, "terms"_a, "subbands"_a, "powers"_a, "steering"_a,
+           "expansion"_a)
       .def(
           "maps",
           [](const Beamformer& beamformer, const py::array& blocks, Index threads) {
@@ -307,6 +327,7 @@ PYBIND11_MODULE(_core, module) {
       "The name of the instruction set that the core is using.");
   usseg::bind_bandpass(module);
   usseg::bind_ping_finder(module);
+  usseg::bind_steering(module);
   usseg::bind_beamformer(module);
   usseg::bind_ranging(module);
   usseg::bind_room(module);

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 import soundfile
@@ -6,8 +8,11 @@ from hypothesis import strategies as st
 from synthetic import echo_block, peak, recording, rigs
 
 import usseg
-from usseg import Rig
+from usseg import Rig, _core
+from usseg.dsp.grid import TOLERANCE
+from usseg.dsp.lattice import PATCH, Lattice
 from usseg.dsp.nodes import WORST_PAIR, Fringes, axis_in_strips, whole_axis
+from usseg.dsp.steering_plan import plan_beamformer
 from usseg.geometry import grid
 from usseg.rig import directions
 
@@ -85,6 +90,45 @@ def test_matches_the_reference_for_a_line_of_microphones_in_a_wide_view(mics, fi
     rig = Rig(mics=mics, field_of_view=field_of_view, bandwidth=3000, ranges=(1.9, 2.1))
     block = echo_block(rig, (1.3, 0.6, 1.4))
     assert_matches_reference(block, rig)
+
+
+def strewn(count, width, seed=0):
+    return np.pad(np.random.default_rng(seed).uniform(-0.5, 0.5, (count, 2)) * width, [(0, 0), (0, 1)])
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"mics": strewn(64, 0.04)},
+        {"mics": strewn(40, 0.04), "unused_channels": [0, 7], "image_size": (31, 45), "field_of_view": 170},
+        {"mics": strewn(50, 0.04), "image_size": (30, 45), "bandwidth": 40_000},
+        {"mics": strewn(40, 0.03), "field_of_view": 30},
+        {"mics": strewn(40, [0.08, 0])},
+        {"mics": strewn(40, [0, 0.08])},
+        {"mics": strewn(40, 0.2), "image_size": (1, 300)},
+    ],
+)
+def test_a_large_planar_array_is_steered_by_lattice_and_matches_the_reference(keys):
+    rig = Rig(**keys, ranges=(1.9, 2.1))
+    with mock.patch.object(_core, "Beamformer") as planned:
+        plan_beamformer(rig)
+    assert isinstance(planned.call_args.kwargs["steering"], _core.LatticeSteering)
+    # A tone at the band's edge, from a corner of the view, strains every approximation at once.
+    times = np.arange(9600)[:, None] / 192_000 + rig.mics @ rig.pixel_directions()[0, 0] / rig.speed_of_sound
+    tone = np.sin(2 * np.pi * (rig.carrier + 0.6 * rig.bandwidth) * times)
+    for block in (echo_block(rig, (0.6, -0.4, 1.85), noise=0.01), tone):
+        assert_matches_reference(block, rig)
+
+
+@pytest.mark.parametrize("tolerance", [TOLERANCE, 1e-5, 3e-6])
+def test_the_lattice_gives_every_waves_fringe_to_its_tolerance(tolerance):
+    random = np.random.default_rng(0)
+    waves, towards = random.uniform([0, -9], 9, (200, 2)), random.uniform(-0.7, 0.7, (200, 2))
+    lattice = Lattice(waves, towards, tolerance)
+    cells = lattice.corners[..., None] + [[0], [0.5]] + np.arange(PATCH)
+    turns = np.exp(2j * np.pi * lattice.cycles[:, None, :, None] * cells)
+    fringes = (lattice.weights() * turns).sum(axis=3).prod(axis=2) * lattice.gains()[:, None]
+    assert np.abs(fringes - np.exp(2j * np.pi * towards @ waves.T)).max() < tolerance
 
 
 def test_matches_the_reference_when_only_the_farthest_pair_hears():

@@ -85,25 +85,31 @@ def damaged(value, random):
     return type(value)(random.choice([-1, 0, 1, 2, 7, value + 1, value * 2, 2**40]))
 
 
-@pytest.mark.parametrize("name", ["Spectrum", "Beamformer", "PingFinder"])
+@pytest.mark.parametrize(
+    "name", ["Spectrum", "DirectSteering", "LatticeSteering", "Beamformer", "PingFinder"]
+)
 def test_damaged_tables_are_refused_or_harmless(name):
-    rig, random = Rig(image_size=(30, 45)), np.random.default_rng(0)
-    with (
-        mock.patch.object(_core, "Spectrum") as spectrum,
-        mock.patch.object(_core, "Beamformer") as beamformer,
-    ):
+    random = np.random.default_rng(0)
+    steering = "LatticeSteering" if name == "LatticeSteering" else "DirectSteering"
+    mics = Rig().mics + (name == "LatticeSteering") * random.normal(0, [1e-3, 1e-3, 0], (16, 3))
+    rig = Rig(image_size=(30, 45), mics=mics)
+    with mock.patch.multiple(
+        _core, **dict.fromkeys(["Spectrum", steering, "Beamformer"], mock.DEFAULT)
+    ) as made:
         plan_beamformer(rig)
-    tables = {"Spectrum": spectrum.call_args.kwargs, "Beamformer": beamformer.call_args.kwargs}
+    tables = {part: calls.call_args.kwargs for part, calls in made.items()}
     tables["PingFinder"] = ping_timing(rig)._asdict()
     block, refused = recording(rig, [0.001]), 0
     for _ in range(200):
-        key = random.choice([key for key in tables[name] if key not in ("spectrum", "expansion")])
+        key = random.choice([key for key in tables[name] if key not in ("spectrum", "steering", "expansion")])
         use = tables | {name: tables[name] | {key: damaged(tables[name][key], random)}}
         try:
             _core.PingFinder(**use["PingFinder"]).scan(block, 0, True)
-            _core.Beamformer(**use["Beamformer"] | {"spectrum": _core.Spectrum(**use["Spectrum"])}).maps(
-                block, 1
-            )
+            parts = {
+                "spectrum": _core.Spectrum(**use["Spectrum"]),
+                "steering": getattr(_core, steering)(**use[steering]),
+            }
+            _core.Beamformer(**use["Beamformer"] | parts).maps(block, 1)
         except ValueError:
             refused += 1
     assert 20 < refused < 200

@@ -18,6 +18,7 @@ constexpr Index kTapOutputs = 4;             // outputs that the decimator makes
 constexpr Index kTapWindow = 256;            // samples that it takes in before sliding back
 constexpr Index kPointTile = 2 * kMaxLanes;  // directions are padded to a multiple of this
 constexpr Index kRowTile = 4;                // and rows to a multiple of this
+constexpr Index kPatch = 8;                  // cells of a lattice that are filled at once, each way
 constexpr Index kPeaks = 2;                  // in each range cell
 constexpr Index kPeakFields = 5;             // x, y, power, and the power one cell nearer and farther
 constexpr int kRefinements = 3;
@@ -61,16 +62,36 @@ struct Baselines {
   const int32_t* terms;   // (count): from 1 to kMaxTerms
 };
 
-// From the bins to the energy in chosen directions; docs/beamforming.md gives the mathematics.
+// From the bins to a few weighted sums for each baseline; docs/beamforming.md gives the mathematics.
+struct MomentsPlan {
+  Baselines baselines;
+  Index subbands;       // each one's bins are its upper half, then its lower half mirrored
+  const float* powers;  // (1 + 2 + … + kMaxTerms, half a sub-band's bins): the weights for each length
+};
+
+// From those to the energy in chosen directions.
 struct SteeringPlan {
   Index channels;
   const float* positions;  // (channels, 3), scaled so that delay differences lie within ±1
   Baselines baselines;
-  Index subbands;        // each one's bins are its upper half, then its lower half mirrored
+  Index subbands;
   const float* centres;  // each sub-band's frequency, in cycles for a delay of 1
-  const float* powers;   // (1 + 2 + … + kMaxTerms, half a sub-band's bins): a polynomial of each length
   Index points;
   const float* directions;  // (3, points)
+};
+
+// The same, for moments that give each baseline's cross-spectrum at a few frequencies: its waves.
+struct LatticePlan {
+  Index rows, columns;  // columns is even, and zero lies between the middle two
+  float first_row;
+  Index patches;
+  const int32_t* corners;  // each patch's first cell
+  const int32_t* starts;   // (patches + 1) offsets into the waves
+  const int32_t* terms;    // (waves, even and odd): which moments make each
+  const float* sides;      // (waves): 1, −1 or 0, the odd one's sign
+  const float* weights;    // (waves, down and across, kPatch)
+  Index points;
+  const float* directions;  // (3, points): cycles a row, cycles a column, and a gain
 };
 
 // From a coarse grid of nodes to the pixels of one strip of the image.
@@ -112,9 +133,11 @@ struct Kernels {
   // spectra is (padded_channels, real and imaginary, bins).
   void (*spectra)(const Signal&, const SpectrumPlan&, float* scratch, float* spectra);
   // moments is (subbands, baselines, terms, real and imaginary), padded to kMaxLanes.
-  void (*moments)(const float* spectra, Index bins, const SteeringPlan&, float* moments);
+  void (*moments)(const float* spectra, Index bins, const MomentsPlan&, float* moments);
   // opposites takes the energies for the same delays reversed.
   void (*steer)(const float* moments, const SteeringPlan&, float* scratch, float* energies, float* opposites);
+  void (*steer_lattice)(const float* moments, const LatticePlan&, float* scratch, float* energies,
+                        float* opposites);
   void (*expand)(float* nodes, const ExpansionPlan&, float* scratch, float* map);
   void (*profile)(const Signal&, const ProfilePlan&, float* scratch, float* out);
   // steering is (points / kPointTile, channels, real and imaginary, kPointTile).

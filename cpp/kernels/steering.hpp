@@ -69,7 +69,7 @@ inline void weigh_baselines(const float* spectra, Index bins, Index count, const
     weigh_baselines<kTerms + 1>(spectra, bins, count, baselines, baseline, powers + kTerms * count, out);
 }
 
-void moments(const float* spectra, Index bins, const SteeringPlan& plan, float* out) {
+void moments(const float* spectra, Index bins, const MomentsPlan& plan, float* out) {
   const Index subband_bins = bins / plan.subbands;
   LaneSums sums(out);
   for (Index subband = 0; subband < plan.subbands; ++subband) {

@@ -63,17 +63,35 @@ class Locator:
     ) -> None: ...
     def peaks(self, profile: np.ndarray) -> np.ndarray: ...
 
+class Steering: ...
+
+class DirectSteering(Steering):
+    def __init__(self, positions: np.ndarray, centres: np.ndarray, directions: np.ndarray) -> None: ...
+
+class LatticeSteering(Steering):
+    def __init__(
+        self,
+        rows: int,
+        columns: int,
+        first_row: float,
+        corners: np.ndarray,
+        starts: np.ndarray,
+        terms: np.ndarray,
+        sides: np.ndarray,
+        weights: np.ndarray,
+        directions: np.ndarray,
+    ) -> None: ...
+
 class Beamformer:
     def __init__(
         self,
         spectrum: Spectrum,
-        positions: np.ndarray,
         starts: np.ndarray,
         pairs: np.ndarray,
         terms: np.ndarray,
-        centres: np.ndarray,
+        subbands: int,
         powers: np.ndarray,
-        directions: np.ndarray,
+        steering: Steering,
         expansion: Expansion,
     ) -> None: ...
     def maps(self, blocks: np.ndarray, threads: int) -> np.ndarray: ...

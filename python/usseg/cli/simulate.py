@@ -19,7 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=PRESETS,
         default="wide",
         help="wide: varied scenes to train on (default); paper: the paper's protocol; "
-        "shifted: bodies and clothing that wide never has",
+        "shifted: bodies and clothing that wide never has; "
+        "wide+still: wide, with more moved furniture and people who only breathe",
     )
     parser.add_argument(
         "--people",

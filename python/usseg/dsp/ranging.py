@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from usseg import _core, cells
 from usseg.definition import calibration
-from usseg.dsp.steering_plan import choose_grid, choose_tolerance
+from usseg.dsp.grid import choose_grid, choose_tolerance
 from usseg.rig import Rig, rig_or_default
 from usseg.signals import as_blocks
 

@@ -1,39 +1,21 @@
 """Builds the core's beamformer for a rig. docs/beamforming.md gives the mathematics."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from usseg import _core
 from usseg.cells import array_centre
-from usseg.definition import band_power, band_skirt, band_spread, gate_taper
-from usseg.dsp.nodes import Fringes, axis_in_strips, whole_axis
+from usseg.definition import band_power, band_spread, gate_taper
+from usseg.dsp.grid import choose_grid, choose_tolerance
+from usseg.dsp.lattice import MOST_WAVES, Lattice
 from usseg.dsp.spectrum_plan import BIN_MULTIPLE, band_bins, choose_transform, core_spectrum
-from usseg.rig import Rig, directions
+from usseg.rig import Rig
 
-# The most by which each approximation may change any pair's term, relative to that term.
-TOLERANCE = 2e-4
 # The lengths of polynomial. Past the last, float32 loses more to cancellation than another term gains.
 TERMS = np.arange(1, 13)
-ROW_MULTIPLE = 2
-MOST_STRIPS, FEWEST_IN_A_STRIP = 12, 8
-
-
-class Grid(NamedTuple):
-    """Where the map is computed, (points, 3), and the weights from there to its rows and columns.
-
-    `down` serves each of some equal strips of the image, which have their own rows of nodes.
-    """
-
-    directions: np.ndarray
-    down: np.ndarray
-    across: np.ndarray
-
-    def expansion(self, rig: Rig) -> _core.Expansion:
-        """The core's interpolator."""
-        rows, columns = rig.image_size
-        return _core.Expansion(rows, columns, rows // (len(self.down) or rows), self.down, self.across)
+# Multiplications a map. With fewer, no lattice would repay the time to plan it.
+WORTH_A_LATTICE = 2e5
 
 
 def plan_beamformer(rig: Rig) -> _core.Beamformer:
@@ -64,26 +46,61 @@ def plan_beamformer(rig: Rig) -> _core.Beamformer:
     power = band_power(rig, bins * transform.spacing) * counts
     # Parseval's theorem, for both signs of frequency, on the mean of the microphones.
     gains = np.sqrt(2 * power * transform.spacing) / (rig.sample_rate * len(rig.used_channels))
-    phases = 2 * np.pi * longest * transform.spacing * (np.minimum(upper, width - 1) - (width - 1) / 2)
+    centres = (firsts + (width - 1) / 2) * transform.spacing
+    detunings = (np.minimum(upper, width - 1) - (width - 1) / 2) * transform.spacing
 
     is_planar = np.ptp(mics[rig.used_channels, 2]) < 1e-6 * rig.wavelength
+    steered = grid.directions[: (len(grid.directions) + 1) // 2] if is_planar else grid.directions
+    terms, steering = TERMS[classes], None
+    if is_planar:
+        first, second = pairs[starts[:-1]].T
+        crossings = (mics[second] - mics[first])[:, :2] / rig.speed_of_sound
+        steering = _by_lattice(crossings, terms, centres, detunings.max(), steered, tolerance)
+    if steering:
+        powers = [_at_nodes(detunings / (detunings.max() or 1), count) for count in TERMS.tolist()]
+    else:
+        steering = _core.DirectSteering(
+            positions=mics / (rig.speed_of_sound * longest), centres=centres * longest, directions=steered
+        )
+        phases = 2 * np.pi * longest * detunings
+        powers = [_polynomial(phases, *sizes) for sizes in zip(TERMS.tolist(), reaches, strict=True)]
 
     return _core.Beamformer(
         spectrum=core_spectrum(rig, transform, rig.gate, gate_taper(rig), bins.ravel(), gains.ravel()),
-        positions=mics / (rig.speed_of_sound * longest),
         starts=starts,
         pairs=pairs,
-        terms=TERMS[classes],
-        centres=(firsts + (width - 1) / 2) * transform.spacing * longest,
-        powers=np.concatenate(
-            [
-                min(terms, 2) * _polynomial(phases, terms, reach)
-                for terms, reach in zip(TERMS.tolist(), reaches, strict=True)
-            ]
-        ),
-        directions=grid.directions[: (len(grid.directions) + 1) // 2] if is_planar else grid.directions,
+        terms=terms,
+        subbands=subbands,
+        powers=np.concatenate([min(len(rows), 2) * rows for rows in powers]),
+        steering=steering,
         expansion=grid.expansion(rig),
     )
+
+
+def _by_lattice(
+    crossings: np.ndarray,
+    terms: np.ndarray,
+    centres: np.ndarray,
+    reach: float,
+    steered: np.ndarray,
+    tolerance: float,
+) -> _core.Steering | None:
+    """For (baselines, 2) in seconds and sub-bands of `centres` ± `reach` Hz. None if it saves no work."""
+    direct = len(steered) * len(centres) * (2 * terms + 8).sum()
+    if len(centres) * terms.sum() > MOST_WAVES or direct < WORTH_A_LATTICE:
+        return None
+    counts = np.repeat(terms, terms)
+    ranks = np.arange(len(counts)) - np.repeat(terms.cumsum() - terms, terms)
+    # Terms 2n and 2n + 1 make the waves at node n and at its mirror image. A middle node has no odd term.
+    sides = np.where(ranks % 2, -1, ranks + 1 < counts)
+    frequencies = centres[:, None] + reach * sides * _node(ranks // 2, counts)
+    waves = (frequencies[..., None] * np.repeat(crossings, terms, axis=0)).reshape(-1, 2)
+    lattice = Lattice(waves, steered, tolerance)
+    if lattice.work() >= direct:
+        return None
+    sides = np.tile(sides, len(centres))
+    evens = np.arange(len(sides)) - (sides < 0)
+    return lattice.steering(np.column_stack([evens, evens + (sides != 0)]), sides)
 
 
 def group_pairs(rig: Rig) -> tuple[np.ndarray, np.ndarray]:
@@ -102,18 +119,6 @@ def group_pairs(rig: Rig) -> tuple[np.ndarray, np.ndarray]:
     return starts, np.concatenate([np.stack([used, used], axis=1), pairs[order]])
 
 
-def choose_tolerance(rig: Rig) -> float:
-    """Tighter for a view of few fringes, which can lie wholly in a null where the pairs' terms cancel."""
-    corners = directions(*(slopes[[0, -1]] for slopes in rig.pixel_slopes())).reshape(4, 3)
-    swing = (
-        2
-        * np.pi
-        / rig.wavelength
-        * np.ptp(rig.mics[rig.used_channels] @ (corners[:2] - corners[:1:-1]).T, axis=0).max()
-    )
-    return max(TOLERANCE * min(swing / 20, 1) ** 3, 1e-6)
-
-
 def longest_delays(rig: Rig, pairs: np.ndarray) -> np.ndarray:
     """For each pair, a bound on the seconds between its microphones' hearing a sound from within the view."""
     x, y, z = np.abs(rig.mics[pairs[:, 1]] - rig.mics[pairs[:, 0]]).T
@@ -123,45 +128,26 @@ def longest_delays(rig: Rig, pairs: np.ndarray) -> np.ndarray:
     return np.minimum(sideways + z, np.sqrt(x * x + y * y + z * z)) / rig.speed_of_sound
 
 
-def choose_grid(rig: Rig, steering: int, tolerance: float) -> Grid:
-    """Nodes to interpolate from, or the pixels themselves where that is less work.
-
-    `steering` is the multiplications that each direction costs.
-    """
-    top = rig.carrier + rig.bandwidth / 2 + band_skirt(rig)
-    phases = rig.mics[rig.used_channels] * 2 * np.pi * top / rig.speed_of_sound
-    rows, columns = rig.pixel_slopes()
-    vertical = Fringes(phases[:, [1, 0, 2]], rows, columns[-1], tolerance, ROW_MULTIPLE)
-    down, across = whole_axis(vertical), whole_axis(Fringes(phases, columns, rows[-1], tolerance, 1))
-
-    def work(strips: int, nodes: int) -> float:
-        a_node_row = across.nodes * (steering + len(columns))
-        return nodes * (strips * a_node_row + len(rows) * len(columns) / 2)
-
-    least = work(1, down.nodes)
-    for strips in range(2, MOST_STRIPS + 1):
-        if len(rows) % strips == 0 and len(rows) > strips and work(strips, FEWEST_IN_A_STRIP) < least:
-            axis = axis_in_strips(vertical, strips)
-            if (its_work := work(strips, axis.nodes)) < least:
-                down, least = axis, its_work
-    if least >= steering * len(rows) * len(columns):
-        return pixel_grid(rig)
-    return Grid(directions(down.slopes(), across.slopes()).reshape(-1, 3), down.weights(), across.weights())
-
-
-def pixel_grid(rig: Rig) -> Grid:
-    """The pixels themselves, with nothing to interpolate."""
-    return Grid(rig.pixel_directions().reshape(-1, 3), np.empty((0, 0)), np.empty((0, 0)))
-
-
 def _polynomial(phases: np.ndarray, terms: int, reach: float) -> np.ndarray:
     """Real p, (terms, bins), with exp(i · phase · d) ≈ Σ p[t] dᵗ, once odd t take a factor i.
 
     It holds for |phase · d| ≤ `reach`.
     """
     reach = max(reach, 1e-3)
-    nodes = np.cos(np.pi * (np.arange(terms) + 0.5) / terms)
+    nodes = _node(np.arange(terms), terms)
     coefficients = np.linalg.solve(
         np.vander(nodes, increasing=True), np.cos(reach * nodes) + np.sin(reach * nodes)
     )
     return coefficients[:, None] * (phases / reach) ** np.arange(terms)[:, None]
+
+
+def _node(rank: np.ndarray, count: np.ndarray | int) -> np.ndarray:
+    """Chebyshev's, from near 1 down to near −1."""
+    return np.cos(np.pi * (rank + 0.5) / count)
+
+
+def _at_nodes(places: np.ndarray, terms: int) -> np.ndarray:
+    """(terms, places): the even and odd parts, in turn, of the polynomials that are 1 at one node each."""
+    ranks = np.arange(terms)
+    lagrange = np.linalg.inv(np.vander(_node(ranks, terms), increasing=True)).T
+    return (lagrange[ranks // 2] * (ranks % 2 == ranks[:, None] % 2)) @ places ** ranks[:, None]

@@ -17,7 +17,7 @@ from usseg.simulate.room import Room, chair_under
 from usseg.simulate.sampling import Stage, new_seed
 from usseg.simulate.scene import Scene
 
-PRESETS = {"wide": 10_000, "paper": 46_500, "shifted": 5_000}
+PRESETS = {"wide": 10_000, "paper": 46_500, "shifted": 5_000, "wide+still": 15_000}
 """Each preset's default number of pings."""
 MAX_PINGS = 100_000_000
 
@@ -29,6 +29,8 @@ _WIDE_MOTIONS = (
     *("walking", "standing", "sitting", "running", "waving", "empty", "crouching"),
     *("walking", "falling", "sitting", "lying", "standing", "walking", "empty"),
 )
+# What is easily confused: an empty room that has changed, and someone who only breathes.
+_STILL_TURNS = ("moved", "sitting", "chair", "moved", "lying", "moved", "sitting", "chair", "standing")
 # Keeps each kind of draw in a random stream of its own.
 _PERSON, _ROOM, _CLIP, _HARDWARE = range(4)
 
@@ -143,8 +145,12 @@ class Plan:
         """A new rig, room and reference for each clip."""
         rng = self._rng(_CLIP, index)
         stage = _WIDE_STAGE.within(self.rig)
+        turns = _WIDE_MOTIONS + (_STILL_TURNS if self.preset == "wide+still" else ())
+        built_in = turns[index % len(turns)]
+        if index % len(turns) >= len(_WIDE_MOTIONS):
+            return self._still_scene(rng, person, stage, built_in)
         actors: tuple[Actor, ...] = ()
-        if (built_in := _WIDE_MOTIONS[index % len(_WIDE_MOTIONS)]) != "empty":
+        if built_in != "empty":
             actors = (_placed(rng, person, self._motion(rng, index, built_in), stage),)
             # Companions appear in no other clip, so that a split by person stays clean.
             for _ in range(rng.choice(3, p=[0.76, 0.18, 0.06])):
@@ -153,12 +159,31 @@ class Plan:
                 companion = sampling.random_actor(rng, self._person(rng), motion, stage, others=actors)
                 actors += (companion,) if companion else ()
 
+        return self._in_new_room(rng, actors, seat_was_there=0.7, rearranged=0.2 if actors else 0.4)
+
+    def _still_scene(
+        self, rng: np.random.Generator, person: Person, stage: Stage, turn: str
+    ) -> tuple[Scene, Scene]:
+        if turn == "moved":
+            return self._in_new_room(rng, (), seat_was_there=0, rearranged=1)
+        actor = _placed(rng, person, "sitting" if turn == "chair" else turn, stage)
+        actors = (dataclasses.replace(actor, restlessness=0),)
+        if turn != "chair":
+            return self._in_new_room(rng, actors, seat_was_there=0.7, rearranged=0.2)
+        # Elsewhere a chair that is brought in always has its sitter, and would be learned as one.
+        scene, reference = self._in_new_room(rng, actors, seat_was_there=0, rearranged=0.2)
+        return dataclasses.replace(scene, actors=()), reference
+
+    def _in_new_room(
+        self, rng: np.random.Generator, actors: tuple[Actor, ...], *, seat_was_there: float, rearranged: float
+    ) -> tuple[Scene, Scene]:
+        """A scene and its reference, given two chances for how the furniture was then."""
         bare = sampling.random_room(rng, sampling.footprint(actors), pieces=int(rng.integers(1, 9)))
         room = _seated(bare, actors)
         air, hardware = sampling.random_air(rng), sampling.random_hardware(rng)
         scene = Scene(actors, room, air, hardware, self.rig, seed=new_seed(rng))
-        earlier = room if rng.random() < 0.7 else bare
-        if rng.random() < (0.2 if actors else 0.4):
+        earlier = room if rng.random() < seat_was_there else bare
+        if rng.random() < rearranged:
             earlier = _rearranged(rng, earlier)
         return scene, dataclasses.replace(scene.emptied(cooler=rng.uniform(-3, 3)), room=earlier)
 
