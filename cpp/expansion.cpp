@@ -15,12 +15,18 @@ Expansion::Expansion(Index rows, Index columns, Index strips, const Floats& down
   require(strips >= 1 && rows % strips == 0, "the strips do not divide the image");
   rows /= strips;
   const Index node_rows = length(down) / rows, node_columns = length(across) / columns,
-              padded = round_up(columns, 2 * kMaxLanes);
+              half = round_up((columns + 1) / 2, kMaxLanes);
   require(node_rows % 2 == 0 && (node_rows == 0) == (node_columns == 0), "the weights do not fit the image");
 
-  across_.resize(node_columns * padded);
-  for (Index i = 0; i < columns * node_columns; ++i)
-    across_[i % node_columns * padded + i / node_columns] = across[i];
+  across_.resize(round_up(node_columns, 2) * half);
+  for (Index column = 0; column < std::min(half, columns); ++column) {
+    for (Index i = 0; 2 * i < node_columns; ++i) {
+      const float left = across[column * node_columns + i],
+                  right = across[(column + 1) * node_columns - 1 - i];
+      across_[2 * i * half + column] = (left + right) / 2;
+      across_[(2 * i + 1) * half + column] = (left - right) / 2;
+    }
+  }
   down_.resize(round_up((rows + 1) / 2, kRowTile) * node_rows);
   for (Index row = 0; row < (rows + 1) / 2; ++row) {
     for (Index i = 0; i < node_rows / 2; ++i) {
@@ -29,7 +35,7 @@ Expansion::Expansion(Index rows, Index columns, Index strips, const Floats& down
       down_[row * node_rows + 2 * i + 1] = (top - bottom) / 2;
     }
   }
-  plan_ = {rows, columns, padded, node_rows, node_columns, across_.data(), down_.data()};
+  plan_ = {rows, columns, half, 2 * half + kMaxLanes, node_rows, node_columns, across_.data(), down_.data()};
 }
 
 void Expansion::expand(float* nodes, float* scratch, float* image) const {

@@ -17,7 +17,7 @@ class Expansion {
   Index nodes() const {
     return plan_.node_rows == 0 ? rows() * columns() : strips_ * plan_.node_rows * plan_.node_columns;
   }
-  Index scratch_size() const { return plan_.node_rows * plan_.padded_columns; }
+  Index scratch_size() const { return plan_.node_rows * plan_.wide_stride; }
   // Overwrites the nodes.
   void expand(float* nodes, float* scratch, float* image) const;
 

@@ -96,9 +96,11 @@ struct LatticePlan {
 
 // From a coarse grid of nodes to the pixels of one strip of the image.
 struct ExpansionPlan {
-  Index rows, columns, padded_columns;
+  Index rows, columns;
+  Index half_columns;             // padded to kMaxLanes
+  Index wide_stride;              // between the rows of nodes once they are as wide as the image
   Index node_rows, node_columns;  // node_rows is even
-  const float* across;            // (node_columns, padded_columns)
+  const float* across;            // (half the node columns, even and odd, half_columns)
   const float* down;              // (half the rows, padded; node_rows / 2; even and odd)
 };
 

@@ -6,8 +6,8 @@
 namespace usseg {
 namespace {
 
-// Nodes and pixels are symmetric about the middle row, so even and odd parts give two rows for the price of
-// one.
+// Nodes and pixels are symmetric about the middle row and column, so even and odd parts give two of each for
+// the price of one.
 inline void fold(float* nodes, const ExpansionPlan& plan) {
   for (Index row = 0; row < plan.node_rows / 2; ++row) {
     float* top = nodes + row * plan.node_columns;
@@ -17,29 +17,37 @@ inline void fold(float* nodes, const ExpansionPlan& plan) {
       top[i] = even, bottom[i] = odd;
     }
   }
+  fold_columns(nodes, plan.node_rows, plan.node_columns);
 }
 
+// One vector of columns and its mirror image, from rows of nodes whose columns are folded.
 template <Index kRows>
-inline void widen_rows(const float* nodes, const float* weights, const ExpansionPlan& plan, Vec* wide) {
-  Vec left[kRows] = {}, right[kRows] = {};
-  for (Index i = 0; i < plan.node_columns; ++i, weights += plan.padded_columns) {
+inline void widen_rows(const float* nodes, Index column, const ExpansionPlan& plan, float* wide) {
+  const Index count = plan.node_columns;
+  const float* weights = plan.across + column;
+  Vec even[kRows] = {}, odd[kRows] = {};
+  for (Index i = 0; 2 * i < count; ++i, weights += 2 * plan.half_columns) {
+    const Vec for_even = in_register(load(weights)), for_odd = in_register(load(weights + plan.half_columns));
 #pragma GCC unroll 4
-    for (Index r = 0; r < kRows; ++r) {
-      const float node = nodes[r * plan.node_columns + i];
-      left[r] += node * load(weights), right[r] += node * load(weights + kLanes);
-    }
+    for (Index r = 0; r < kRows; ++r)
+      even[r] += nodes[r * count + i] * for_even, odd[r] += nodes[r * count + count - 1 - i] * for_odd;
   }
-  for (Index r = 0; r < kRows; ++r) wide[r] = left[r], wide[plan.node_rows + r] = right[r];
+#pragma GCC unroll 4
+  for (Index r = 0; r < kRows; ++r, wide += plan.wide_stride) {
+    store(wide + plan.columns - column - kLanes, reversed(even[r] - odd[r]));
+    store(wide + column, even[r] + odd[r]);
+  }
 }
 
-// wide is (vectors of columns, node_rows). Its width is a multiple of two vectors.
-inline void expand_across(const float* nodes, const ExpansionPlan& plan, Vec* wide) {
-  for (Index column = 0; column < plan.columns; column += 2 * kLanes, wide += 2 * plan.node_rows) {
-    Index row = 0;
-    for (; row + kRowTile <= plan.node_rows; row += kRowTile)
-      widen_rows<kRowTile>(nodes + row * plan.node_columns, plan.across + column, plan, wide + row);
-    if (row < plan.node_rows)
-      widen_rows<2>(nodes + row * plan.node_columns, plan.across + column, plan, wide + row);
+// wide is (node_rows, columns), with room for a vector before each row.
+inline void expand_across(const float* nodes, const ExpansionPlan& plan, float* wide) {
+  for (Index row = 0; row < plan.node_rows; row += kRowTile) {
+    for (Index column = 0; 2 * column < plan.columns; column += kLanes) {
+      const float* from = nodes + row * plan.node_columns;
+      float* to = wide + row * plan.wide_stride;
+      row + kRowTile <= plan.node_rows ? widen_rows<kRowTile>(from, column, plan, to)
+                                       : widen_rows<2>(from, column, plan, to);
+    }
   }
 }
 
@@ -47,8 +55,9 @@ constexpr Index kRowsAtOnce = kLanes == 16 ? 4 : 2;  // as many as the registers
 
 // Two vectors of some rows and of their mirror images. A whole tile needs no checks at its edges.
 template <bool kWhole>
-[[gnu::always_inline]] inline void expand_tile(const Vec* wide, Index nodes, const float* down, Index stride,
-                                               Index rows, Index columns, float* top, float* bottom) {
+[[gnu::always_inline]] inline void expand_tile(const float* wide, Index wide_stride, Index nodes,
+                                               const float* down, Index stride, Index rows, Index columns,
+                                               float* top, float* bottom) {
   Vec even[kRowsAtOnce][2] = {}, odd[kRowsAtOnce][2] = {};
   Index i = 0;
   do {
@@ -56,8 +65,8 @@ template <bool kWhole>
     for (Index r = 0; r < kRowsAtOnce; ++r) {
 #pragma GCC unroll 2
       for (Index v = 0; v < 2; ++v) {
-        even[r][v] += down[r * nodes + 2 * i] * wide[v * nodes + i];
-        odd[r][v] += down[r * nodes + 2 * i + 1] * wide[v * nodes + nodes - 1 - i];
+        even[r][v] += down[r * nodes + 2 * i] * load(wide + i * wide_stride + v * kLanes);
+        odd[r][v] += down[r * nodes + 2 * i + 1] * load(wide + (nodes - 1 - i) * wide_stride + v * kLanes);
       }
     }
   } while (++i < nodes / 2);
@@ -73,24 +82,24 @@ template <bool kWhole>
   }
 }
 
-inline void expand_down(const Vec* wide, const ExpansionPlan& plan, float* map) {
+inline void expand_down(const float* wide, const ExpansionPlan& plan, float* map) {
   const Index nodes = plan.node_rows, half = (plan.rows + 1) / 2, columns = plan.columns, rows = plan.rows;
   for (Index row = 0; row < half; row += kRowsAtOnce) {
     const float* down = plan.down + row * nodes;
     float *top = map + row * columns, *bottom = map + (rows - 1 - row) * columns;
-    const Vec* part = wide;
     Index at = 0;
-    for (; at + 2 * kLanes <= columns && row + kRowsAtOnce <= half; at += 2 * kLanes, part += 2 * nodes)
-      expand_tile<true>(part, nodes, down, columns, 0, 0, top + at, bottom + at);
-    for (; at < columns; at += 2 * kLanes, part += 2 * nodes)
-      expand_tile<false>(part, nodes, down, columns, half - row, columns - at, top + at, bottom + at);
+    for (; at + 2 * kLanes <= columns && row + kRowsAtOnce <= half; at += 2 * kLanes)
+      expand_tile<true>(wide + at, plan.wide_stride, nodes, down, columns, 0, 0, top + at, bottom + at);
+    for (; at < columns; at += 2 * kLanes)
+      expand_tile<false>(wide + at, plan.wide_stride, nodes, down, columns, half - row, columns - at,
+                         top + at, bottom + at);
   }
 }
 
 void expand(float* nodes, const ExpansionPlan& plan, float* scratch, float* map) {
   fold(nodes, plan);
-  expand_across(nodes, plan, reinterpret_cast<Vec*>(scratch));
-  expand_down(reinterpret_cast<Vec*>(scratch), plan, map);
+  expand_across(nodes, plan, scratch + kMaxLanes);
+  expand_down(scratch + kMaxLanes, plan, map);
 }
 
 }  // namespace

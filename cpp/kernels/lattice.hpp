@@ -33,23 +33,13 @@ inline void spread(const float* moments, const LatticePlan& plan, float* lattice
   }
 }
 
-// Each column and its mirror image become their sum, on the right, and their difference, on the left.
-inline void fold_columns(float* lattice, const LatticePlan& plan) {
-  for (Index row = 0; row < 2 * plan.rows; ++row, lattice += plan.columns) {
-    for (Index i = 0; i < plan.columns / 2; ++i) {
-      const float left = lattice[i], right = lattice[plan.columns - 1 - i];
-      lattice[plan.columns - 1 - i] = right + left, lattice[i] = right - left;
-    }
-  }
-}
-
 void steer_lattice(const float* moments, const LatticePlan& plan, float* scratch, float* energies,
                    float* opposites) {
   const Index half = plan.columns / 2;
   Complex* turns = reinterpret_cast<Complex*>(scratch);
   float* lattice = scratch + 2 * half * kPointTile;
   spread(moments, plan, lattice);
-  fold_columns(lattice, plan);
+  fold_columns(lattice, 2 * plan.rows, plan.columns);
   for (Index point = 0; point < plan.points; point += 2 * kLanes) {
     const float *down = plan.directions + point, *across = down + plan.points, *gains = across + plan.points;
     for (Index i = 0; i < 2 * half; ++i) turns[i] = phasor((i / 2 + 0.5f) * load(across + i % 2 * kLanes));
@@ -62,8 +52,8 @@ void steer_lattice(const float* moments, const LatticePlan& plan, float* scratch
 #pragma GCC unroll 2
         for (Index v = 0; v < 2; ++v) {
           const Vec cosine = in_register(turns[2 * i + v].re), sine = in_register(turns[2 * i + v].im);
-          cosines[v].re += re[i] * cosine, cosines[v].im += im[i] * cosine;
-          sines[v].re += re[-1 - i] * sine, sines[v].im += im[-1 - i] * sine;
+          cosines[v].re += re[-1 - i] * cosine, cosines[v].im += im[-1 - i] * cosine;
+          sines[v].re -= re[i] * sine, sines[v].im -= im[i] * sine;
         }
       }
 #pragma GCC unroll 2

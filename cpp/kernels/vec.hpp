@@ -68,13 +68,23 @@ inline Vec not_negative(Vec x) {
   return zero > x ? zero : x;
 }
 
+template <int... kFrom>
+inline Vec shuffle(Vec a, Vec b) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, kFrom...);
+#else
+  return __builtin_shuffle(a, b, Mask{kFrom...});
+#endif
+}
+
+template <int... kLane>
+inline Vec reversed(Vec x, std::integer_sequence<int, kLane...>) {
+  return shuffle<(kLanes - 1 - kLane)...>(x, x);
+}
+
 template <int kFirst, int... kLane>
 inline Vec interleave(Vec a, Vec b, std::integer_sequence<int, kLane...>) {
-#ifdef __clang__
-  return __builtin_shufflevector(a, b, (kFirst + kLane / 2 + kLane % 2 * kLanes)...);
-#else
-  return __builtin_shuffle(a, b, Mask{(kFirst + kLane / 2 + kLane % 2 * kLanes)...});
-#endif
+  return shuffle<(kFirst + kLane / 2 + kLane % 2 * kLanes)...>(a, b);
 }
 
 inline Vec interleave_low(Vec a, Vec b) {
@@ -82,6 +92,18 @@ inline Vec interleave_low(Vec a, Vec b) {
 }
 inline Vec interleave_high(Vec a, Vec b) {
   return interleave<kLanes / 2>(a, b, std::make_integer_sequence<int, kLanes>{});
+}
+
+inline Vec reversed(Vec x) { return reversed(x, std::make_integer_sequence<int, kLanes>{}); }
+
+// Each column and its mirror image become their sum, on the left, and their difference, on the right.
+inline void fold_columns(float* values, Index rows, Index columns) {
+  for (Index row = 0; row < rows; ++row, values += columns) {
+    for (Index i = 0; i < columns / 2; ++i) {
+      const float left = values[i], right = values[columns - 1 - i];
+      values[i] = left + right, values[columns - 1 - i] = left - right;
+    }
+  }
 }
 
 [[gnu::always_inline]] inline void transpose(Vec (&rows)[kLanes]) {
