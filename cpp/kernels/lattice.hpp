@@ -6,30 +6,36 @@
 namespace usseg {
 namespace {
 
-using PatchRow [[gnu::vector_size(kPatch * sizeof(float)), gnu::aligned(4), gnu::may_alias]] = float;
+constexpr Index kPatchLanes = kLanes < kPatch ? kLanes : kPatch;
+using PatchVec [[gnu::vector_size(kPatchLanes * sizeof(float)), gnu::aligned(4), gnu::may_alias]] = float;
 
-// The waves that share a patch add up in registers. lattice is (real and imaginary, rows, columns).
+// The waves that share a patch add up in registers, for one vector of its columns.
+inline void spread_patch(const float* moments, const LatticePlan& plan, Index patch, Index column,
+                         float* lattice) {
+  PatchVec re[kPatch] = {}, im[kPatch] = {};
+  for (Index wave = plan.starts[patch]; wave < plan.starts[patch + 1]; ++wave) {
+    const float *even = moments + 2 * plan.terms[2 * wave], *odd = moments + 2 * plan.terms[2 * wave + 1];
+    const float *down = plan.weights + 2 * kPatch * wave, side = plan.sides[wave];
+    const PatchVec across = *reinterpret_cast<const PatchVec*>(down + kPatch + column);
+    // Odd moments carry a factor i.
+    const PatchVec real = (even[0] + side * odd[1]) * across, imaginary = (even[1] - side * odd[0]) * across;
+#pragma GCC unroll 8
+    for (Index row = 0; row < kPatch; ++row) re[row] += down[row] * real, im[row] += down[row] * imaginary;
+  }
+  float* corner = lattice + plan.corners[patch] + column;
+#pragma GCC unroll 8
+  for (Index row = 0; row < kPatch; ++row, corner += plan.columns) {
+    *reinterpret_cast<PatchVec*>(corner) += re[row];
+    *reinterpret_cast<PatchVec*>(corner + plan.rows * plan.columns) += im[row];
+  }
+}
+
+// lattice is (real and imaginary, rows, columns).
 inline void spread(const float* moments, const LatticePlan& plan, float* lattice) {
-  const Index plane = plan.rows * plan.columns;
-  __builtin_memset(lattice, 0, 2 * plane * sizeof(float));
+  __builtin_memset(lattice, 0, 2 * plan.rows * plan.columns * sizeof(float));
   for (Index patch = 0; patch < plan.patches; ++patch) {
-    PatchRow re[kPatch] = {}, im[kPatch] = {};
-    for (Index wave = plan.starts[patch]; wave < plan.starts[patch + 1]; ++wave) {
-      const float *even = moments + 2 * plan.terms[2 * wave], *odd = moments + 2 * plan.terms[2 * wave + 1];
-      const float *down = plan.weights + 2 * kPatch * wave, side = plan.sides[wave];
-      const PatchRow across = *reinterpret_cast<const PatchRow*>(down + kPatch);
-      // Odd moments carry a factor i.
-      const PatchRow real = (even[0] + side * odd[1]) * across,
-                     imaginary = (even[1] - side * odd[0]) * across;
-#pragma GCC unroll 8
-      for (Index row = 0; row < kPatch; ++row) re[row] += down[row] * real, im[row] += down[row] * imaginary;
-    }
-    float* corner = lattice + plan.corners[patch];
-#pragma GCC unroll 8
-    for (Index row = 0; row < kPatch; ++row, corner += plan.columns) {
-      *reinterpret_cast<PatchRow*>(corner) += re[row];
-      *reinterpret_cast<PatchRow*>(corner + plane) += im[row];
-    }
+    for (Index column = 0; column < kPatch; column += kPatchLanes)
+      spread_patch(moments, plan, patch, column, lattice);
   }
 }
 
