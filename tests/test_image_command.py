@@ -165,6 +165,18 @@ def test_an_output_that_cannot_be_written_is_named(capsys, folder):
     assert f"{folder.resolve() / 'plot.png'}: Is a directory; choose" in capsys.readouterr().err
 
 
+def test_a_failure_leaves_no_new_folders(capsys, folder):
+    soundfile.write("silence.wav", 0 * SCENE, 192_000)
+    assert "no usable ping" in refusal(capsys, folder, "silence.wav", "--out", "new/deeper/out.npz")
+
+
+def test_a_file_name_that_ends_in_a_slash_is_refused(capsys, folder):
+    with pytest.raises(SystemExit):
+        main(["image", "scene.wav", "--out", "out.npz/"])
+    assert "is a folder; name a file" in capsys.readouterr().err and not (folder / "out.npz").exists()
+    assert main(["image", "scene.wav", "--out", "pngs/"]) == 0
+
+
 def test_an_output_replaces_a_link_that_leads_nowhere(folder):
     (folder / "out.npz").symlink_to("out.npz")
     assert len(images("scene.wav")[1]) == 4

@@ -173,6 +173,16 @@ def test_a_rhythm_that_is_not_the_rigs_gets_one_warning():
     assert len(caught) == 1
 
 
+@pytest.mark.parametrize("bursts", [2, 3, 5])
+@pytest.mark.parametrize("chunks", [1, 77])
+def test_bursts_that_divide_the_rigs_interval_get_the_same_warning(bursts, chunks):
+    signal, stream = recording(RIG, 0.001 + 0.05 / bursts * np.arange(6 * bursts)), PingStream()
+    with pytest.warns(UserWarning, match=f"every {50 / bursts:.1f} ms, but the rig says 50 ms") as caught:
+        for chunk in np.array_split(signal, chunks):
+            stream.push(chunk)
+    assert len(caught) == 1
+
+
 def test_a_channel_that_dies_is_left_out_from_the_next_ping():
     signal = recording(RIG, EMISSIONS, ROOM)
     signal[19_000:, 4] = 0

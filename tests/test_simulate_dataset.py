@@ -73,6 +73,15 @@ def test_the_wide_preset_varies_everything(wide):
     assert not any(take.reference.actors for take in wide)
 
 
+def test_the_still_preset_adds_changed_empty_rooms_and_people_who_only_breathe():
+    takes = list(Plan("wide+still", pings=46 * 50))
+    assert {take.motion for take in takes} == {*MOTIONS, "empty"}
+    changed = [t for t in takes if t.motion == "empty" and t.scene.room != t.reference.room]
+    brought_in = [t for t in changed if len(t.scene.room.furniture) > len(t.reference.room.furniture)]
+    assert len(brought_in) == 4 < len(changed) and not any(take.scene.actors for take in changed)
+    assert sum(actor.restlessness == 0 for take in takes for actor in take.scene.actors) == 8
+
+
 def test_nobody_appears_under_two_names_or_two_seeds(wide):
     takes = wide + list(Plan(pings=500, seed=8))
     pairs = {(actor.person, take.person) for take in takes for actor in take.scene.actors}

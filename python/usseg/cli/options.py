@@ -46,7 +46,11 @@ def add_reference(parser: argparse.ArgumentParser) -> None:
 def add_frames_out(parser: argparse.ArgumentParser) -> None:
     """Add --out, for one image or mask a ping."""
     parser.add_argument(
-        "--out", type=Path, required=True, metavar="F", help=".npz, .gif, .mp4 or a folder for PNGs"
+        "--out",
+        type=_file_or_folder,
+        required=True,
+        metavar="F",
+        help=".npz, .gif, .mp4 or a folder for PNGs",
     )
 
 
@@ -95,6 +99,11 @@ def output_file(text: str) -> Path:
     if text.endswith("/"):
         raise argparse.ArgumentTypeError(f"{text} is a folder; name a file")
     return Path(text)
+
+
+def _file_or_folder(text: str) -> Path:
+    path = Path(text)
+    return output_file(text) if path.suffix and not path.is_dir() else path
 
 
 def finite_float(text: str) -> float:

@@ -1,8 +1,6 @@
 """Pings from raw samples that come in chunks, in constant memory."""
 
 import threading
-import warnings
-from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,6 +13,7 @@ from usseg.dsp.channels import ChannelWatch
 from usseg.dsp.filtering import core_filter
 from usseg.dsp.leakage import LeakageWatch
 from usseg.dsp.pings import block_start, warn_of_damage
+from usseg.dsp.rhythm import RhythmWatch
 from usseg.io.source import Source
 from usseg.rig import Rig, rig_or_default
 from usseg.signals import as_signal
@@ -43,7 +42,7 @@ class PingStream:
         self._buffer = np.empty((4 * self.rig.block_length, self.rig.channels), np.float32)
         self._offset = self._filled = 0
         self._channels = ChannelWatch(self.rig)
-        self._first_times: deque[float] | None = deque(maxlen=4)
+        self._rhythm = RhythmWatch(self.rig)
         self._lock = threading.Lock()
 
     @property
@@ -64,7 +63,9 @@ class PingStream:
             for start in range(0, len(samples), self.rig.block_length):
                 piece = samples[start : start + self.rig.block_length]
                 self._make_room(len(piece))
-                self._filter.process(piece, self._buffer[self._filled : self._filled + len(piece)])
+                filtered = self._buffer[self._filled : self._filled + len(piece)]
+                self._filter.process(piece, filtered)
+                self._rhythm.take(filtered)
                 self._filled += len(piece)
                 pings += self._scan(is_final=False)
         return pings
@@ -92,23 +93,8 @@ class PingStream:
             pings.append(
                 Ping(emission / self.rig.sample_rate, block, after_gap, self._channels.rig_for(block))
             )
-            self._check_rhythm(pings[-1])
+            self._rhythm.judge(start + self._offset, after_gap)
         return pings
-
-    def _check_rhythm(self, ping: Ping) -> None:
-        """Warn if the first steady intervals are not the rig's, as when the sample rate is wrong."""
-        if self._first_times is None:
-            return
-        self._first_times.append(ping.time)
-        intervals, expected = np.diff(self._first_times), self.rig.ping_interval
-        if len(intervals) == 3 and not ping.after_gap and np.ptp(intervals) < 0.002 * expected:
-            self._first_times = None
-            if abs(intervals[0] / expected - 1) > 0.02:
-                warnings.warn(
-                    f"pings come every {1e3 * intervals[0]:.1f} ms, but the rig says {1e3 * expected:g} ms; "
-                    "check its sample_rate and ping_interval",
-                    stacklevel=4,
-                )
 
 
 def read_pings(source: Source) -> Iterator[Ping]:

@@ -4,7 +4,7 @@ import errno
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -28,17 +28,32 @@ def atomic_output(path: Path, *, inputs: Iterable[Path | None] = ()) -> Iterator
         raise ValueError(f"{path} is a device or a pipe; name an ordinary file")
     if path.is_dir() and any(path.iterdir()):
         raise ValueError(f"{path} is a folder that already holds files; choose a new one")
-    with _blaming(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        folder = tempfile.TemporaryDirectory(
-            ".partial", f".{path.name}.", path.parent, ignore_cleanup_errors=True
-        )
-    with folder as scratch:
+    with ExitStack() as stack:
+        with _blaming(path):
+            stack.enter_context(_folders_for(path))
+            scratch = stack.enter_context(
+                tempfile.TemporaryDirectory(
+                    ".partial", f".{path.name}.", path.parent, ignore_cleanup_errors=True
+                )
+            )
         # Any other error here may be an input's.
         with _blaming(path, only=_NO_ROOM):
             yield Path(scratch, path.name)
         with _blaming(path):
             os.replace(Path(scratch, path.name), path)
+
+
+@contextmanager
+def _folders_for(path: Path) -> Iterator[None]:
+    """Make its missing parents, and take those away again if they stay empty."""
+    missing = [folder for folder in path.parents if not folder.exists()]
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    finally:
+        with suppress(OSError):
+            for folder in missing:
+                folder.rmdir()
 
 
 @contextmanager
