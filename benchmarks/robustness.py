@@ -92,14 +92,16 @@ def people_table(model: TrainedModel, seed: int, clips: int, mocaps: tuple[sim.M
 
 
 def empty_table(model: TrainedModel, seed: int, clips: int) -> Iterator[str]:
-    empty = cases(sim.Plan("wide", pings=100_000, seed=seed), 2 * clips, lambda take: not take.scene.actors)
+    wide = sim.Plan("wide", pings=1_000_000, seed=seed)
+    empty = cases(wide, clips, lambda take: not take.scene.actors)
     sets = {
         "3 °C warmer or cooler than the reference": [
-            (s, s.emptied(cooler=3 * (-1) ** i)) for i, (s, _) in enumerate(empty[:clips])
+            (s, s.emptied(cooler=3 * (-1) ** i)) for i, (s, _) in enumerate(empty)
         ],
-        "Furniture moved since, and up to 3 °C": [(s, e) for s, e in empty if e and s.room != e.room][
-            : clips // 2
-        ],
+        # A few rooms give most of the false frames, so a small sample misleads.
+        "Furniture moved since, and up to 3 °C": cases(
+            wide, 3 * clips, lambda t: not t.scene.actors and t.scene.room != t.reference.room
+        ),
     }
     yield header("Empty room", "Frames", "Showing a person", "After the first 0.25 s")
     for name, chosen in sets.items():
@@ -117,7 +119,7 @@ def room_table(model: TrainedModel, seed: int, clips: int, minutes: float) -> It
     ]
     sitters = [
         (replace(s, actors=(replace(s.actors[0], restlessness=0),)), e)
-        for s, e in cases(wide, clips // 3, lambda take: alone(take) and take.motion == "sitting")
+        for s, e in cases(wide, clips, lambda take: alone(take) and take.motion == "sitting")
     ]
     long_sit = score(model, [(replace(sitters[0][0], pings=round(minutes * 1200)), sitters[0][1])])
     warmed_up = {

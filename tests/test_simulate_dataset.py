@@ -74,7 +74,7 @@ def test_the_wide_preset_varies_everything(wide):
 
 
 def test_the_still_preset_adds_changed_empty_rooms_and_people_who_only_breathe():
-    takes = list(Plan("wide+still", pings=46 * 50))
+    takes = list(Plan("wide+still", people=2, pings=46 * 50))
     assert {take.motion for take in takes} == {*MOTIONS, "empty"}
     changed = [t for t in takes if t.motion == "empty" and t.scene.room != t.reference.room]
     brought_in = [t for t in changed if len(t.scene.room.furniture) > len(t.reference.room.furniture)]
