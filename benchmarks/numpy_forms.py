@@ -13,7 +13,7 @@ import usseg
 from usseg import Rig, cells
 from usseg.definition import band_power, filter_delay, ping_timing
 from usseg.dsp.grid import TOLERANCE, Grid, choose_grid, pixel_grid
-from usseg.dsp.lattice import PATCH, Lattice
+from usseg.dsp.lattice import Lattice
 from usseg.dsp.steering_plan import group_pairs
 
 Form = Callable[[np.ndarray], np.ndarray]
@@ -109,10 +109,13 @@ def _by_lattice(rig: Rig, frequencies: np.ndarray, directions: np.ndarray) -> Fo
     first, second = group_pairs(rig)[1].T
     waves = frequencies[:, None, None] * (rig.mics[second] - rig.mics[first])[:, :2] / rig.speed_of_sound
     half = (len(directions) + 1) // 2
-    lattice = Lattice(waves.reshape(-1, 2), directions[:half], 1e-3)
+    lattice = Lattice(waves.reshape(-1, 2), directions[:half], width=5)
     entries = ((np.arange(len(frequencies))[:, None] * rig.channels + first) * rig.channels + second).ravel()
     orders = np.tile(np.where(first == second, 1, 2), len(frequencies))[:, None, None]
-    weights, cells = lattice.weights(), (lattice.corners - lattice.first)[..., None] + np.arange(PATCH)
+    weights, cells = (
+        lattice.weights(),
+        (lattice.corners - lattice.first)[..., None] + np.arange(lattice.width),
+    )
     shares = orders * weights[:, 0, :, None] * weights[:, 1, None]
     places = np.broadcast_arrays(
         cells[:, 0, :, None] * lattice.columns + cells[:, 1, None], entries[:, None, None]

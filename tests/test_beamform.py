@@ -9,7 +9,6 @@ from synthetic import echo_block, peak, recording, rigs
 
 import usseg
 from usseg import Rig, _core
-from usseg.dsp.grid import TOLERANCE
 from usseg.dsp.lattice import PATCH, Lattice
 from usseg.dsp.nodes import WORST_PAIR, Fringes, axis_in_strips, whole_axis
 from usseg.dsp.steering_plan import plan_beamformer
@@ -120,15 +119,26 @@ def test_a_large_planar_array_is_steered_by_lattice_and_matches_the_reference(ke
         assert_matches_reference(block, rig)
 
 
-@pytest.mark.parametrize("tolerance", [TOLERANCE, 1e-5, 3e-6])
-def test_the_lattice_gives_every_waves_fringe_to_its_tolerance(tolerance):
+SPIRAL = 0.02 * np.sqrt((np.arange(128) + 0.5) / 128) * np.exp(2.4j * np.arange(128))
+
+
+@pytest.mark.parametrize("towards", [(0, 1, 1), (1, 1, 0.7), (1, 0, 0.1)])
+@pytest.mark.parametrize(
+    "mics", [grid(), grid(8, 8), grid(8, 16), np.c_[SPIRAL.real, SPIRAL.imag, np.zeros(128)]]
+)
+def test_matches_the_reference_for_the_side_lobes_of_a_sound_outside_the_view(mics, towards):
+    rig = Rig(mics=mics, field_of_view=40, image_size=(20, 30), ranges=(1.95, 2.05))
+    assert_matches_reference(echo_block(rig, 2 * np.array(towards) / np.linalg.norm(towards)), rig)
+
+
+def test_the_lattice_gives_every_waves_fringe():
     random = np.random.default_rng(0)
     waves, towards = random.uniform([0, -9], 9, (200, 2)), random.uniform(-0.7, 0.7, (200, 2))
-    lattice = Lattice(waves, towards, tolerance)
+    lattice = Lattice(waves, towards)
     cells = lattice.corners[..., None] + [[0], [0.5]] + np.arange(PATCH)
     turns = np.exp(2j * np.pi * lattice.cycles[:, None, :, None] * cells)
     fringes = (lattice.weights() * turns).sum(axis=3).prod(axis=2) * lattice.gains()[:, None]
-    assert np.abs(fringes - np.exp(2j * np.pi * towards @ waves.T)).max() < tolerance
+    assert np.abs(fringes - np.exp(2j * np.pi * towards @ waves.T)).max() < 2e-6
 
 
 def test_matches_the_reference_when_only_the_farthest_pair_hears():

@@ -173,7 +173,7 @@ def test_a_failure_leaves_no_new_folders(capsys, folder):
 def test_a_file_name_that_ends_in_a_slash_is_refused(capsys, folder):
     with pytest.raises(SystemExit):
         main(["image", "scene.wav", "--out", "out.npz/"])
-    assert "is a folder; name a file" in capsys.readouterr().err and not (folder / "out.npz").exists()
+    assert "a file or a folder" in capsys.readouterr().err and not (folder / "out.npz").exists()
     assert main(["image", "scene.wav", "--out", "pngs/"]) == 0
 
 

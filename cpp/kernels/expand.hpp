@@ -34,6 +34,7 @@ inline void widen_rows(const float* nodes, Index column, const ExpansionPlan& pl
   }
 #pragma GCC unroll 4
   for (Index r = 0; r < kRows; ++r, wide += plan.wide_stride) {
+    // Near the middle the two overlap, and in a narrow image the mirror starts before the row.
     store(wide + plan.columns - column - kLanes, reversed(even[r] - odd[r]));
     store(wide + column, even[r] + odd[r]);
   }
@@ -98,8 +99,9 @@ inline void expand_down(const float* wide, const ExpansionPlan& plan, float* map
 
 void expand(float* nodes, const ExpansionPlan& plan, float* scratch, float* map) {
   fold(nodes, plan);
-  expand_across(nodes, plan, scratch + kMaxLanes);
-  expand_down(scratch + kMaxLanes, plan, map);
+  float* wide = scratch + kMaxLanes;  // wide_stride counts this margin
+  expand_across(nodes, plan, wide);
+  expand_down(wide, plan, map);
 }
 
 }  // namespace

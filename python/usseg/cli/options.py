@@ -103,7 +103,11 @@ def output_file(text: str) -> Path:
 
 def _file_or_folder(text: str) -> Path:
     path = Path(text)
-    return output_file(text) if path.suffix and not path.is_dir() else path
+    if text.endswith("/") and path.suffix and not path.is_dir():
+        raise argparse.ArgumentTypeError(
+            f"{text} could be a file or a folder; drop the slash, or make the folder first"
+        )
+    return path
 
 
 def finite_float(text: str) -> float:

@@ -11,8 +11,13 @@ from usseg.rig import Rig, directions
 
 # The most by which each approximation may change any pair's term, relative to that term.
 TOLERANCE = 2e-4
+# A map's peak, against that of the same sound in view, under which the tolerance shrinks with it.
+FAINT = 0.07
 ROW_MULTIPLE = 2
 MOST_STRIPS, FEWEST_IN_A_STRIP = 12, 8
+_TURNS = np.arange(256) * np.pi * (3 - 5**0.5)
+_HEIGHTS = np.linspace(-1, 1, len(_TURNS))
+_ALL_AROUND = np.column_stack([*np.sqrt(1 - _HEIGHTS**2) * [np.cos(_TURNS), np.sin(_TURNS)], _HEIGHTS])
 
 
 class Grid(NamedTuple):
@@ -32,15 +37,15 @@ class Grid(NamedTuple):
 
 
 def choose_tolerance(rig: Rig) -> float:
-    """Tighter for a view of few fringes, which can lie wholly in a null where the pairs' terms cancel."""
-    corners = directions(*(slopes[[0, -1]] for slopes in rig.pixel_slopes())).reshape(4, 3)
-    swing = (
-        2
-        * np.pi
-        / rig.wavelength
-        * np.ptp(rig.mics[rig.used_channels] @ (corners[:2] - corners[:1:-1]).T, axis=0).max()
-    )
-    return max(TOLERANCE * min(swing / 20, 1) ** 3, 1e-6)
+    """Tighter where a sound can leave the whole view faint, since the pairs' terms then cancel."""
+    phases = 2 * np.pi / rig.wavelength * rig.mics[rig.used_channels]
+    sample = directions(*(np.linspace(slopes[0], slopes[-1], 15) for slopes in rig.pixel_slopes()))
+    # A view of few fringes can lie wholly in one null.
+    swing = np.ptp(phases @ (sample[0, [0, -1]] - sample[-1, [-1, 0]]).T, axis=0).max()
+    # One of many can hold only the low side lobes of a sound outside it.
+    sounds, looks = (np.exp(1j * each @ phases.T) for each in (_ALL_AROUND, sample.reshape(-1, 3)))
+    faintest = (np.abs(sounds @ looks.conj().T).max(axis=1).min() / len(phases)) ** 2
+    return max(TOLERANCE * min((swing / 20) ** 3, faintest / FAINT, 1), 1e-6)
 
 
 def choose_grid(rig: Rig, steering: int, tolerance: float) -> Grid:

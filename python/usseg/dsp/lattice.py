@@ -4,7 +4,6 @@ A wave is one baseline's cross-spectrum at one frequency. docs/beamforming.md gi
 """
 
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import Chebyshev
@@ -12,36 +11,29 @@ from numpy.polynomial import Chebyshev
 from usseg import _core
 
 PATCH = 8
-"""The side of the square of cells that the core fills at a time."""
+"""The side of the square of cells that the core fills at a time, as kPatch is."""
 OVERSAMPLING = 2
 MOST_WAVES = 1 << 19
-"""Their tables take 76 bytes each."""
-_ANGLES = np.linspace(0, np.pi / OVERSAMPLING, 65)
-
-
-class Window(NamedTuple):
-    """Shares a wave among `width` cells in a row."""
-
-    width: int
-    response: Chebyshev
-    """By which that multiplies a fringe of so many radians a cell."""
+"""Their tables take 76 bytes each, and five times that while they are built."""
 
 
 class Lattice:
-    """Rows follow the waves' x, which is never negative, and columns their y."""
+    """Rows follow the waves' x, and columns their y."""
 
-    def __init__(self, waves: np.ndarray, directions: np.ndarray, tolerance: float) -> None:
-        """`waves` are (n, 2), in cycles for a unit step in a direction's x and y."""
-        self.window = _window(tolerance / 2)
+    def __init__(self, waves: np.ndarray, directions: np.ndarray, width: int = PATCH) -> None:
+        """`waves` are (n, 2), in cycles for a unit step in a direction's x and y.
+
+        Each is shared among `width` cells each way. Eight give its fringe to 1e-6.
+        """
+        self.width = width
         spacing = 1 / (2 * OVERSAMPLING * np.abs(directions[:, :2]).max(axis=0).clip(min=1e-6))
         self.cycles = directions[:, :2] * spacing
         """Of each direction's fringe, from one cell to the next."""
         # Columns lie at halves, so that each has a mirror image.
         self.places = waves / spacing - [0, 0.5]
-        step = PATCH + 1 - self.window.width
-        self.corners = np.ceil(self.places - self.window.width / 2).astype(int) // step * step
+        self.corners = np.ceil(self.places - self.width / 2).astype(int)
         """Of each wave's patch."""
-        low, high = self.corners.min(axis=0), self.corners.max(axis=0) + PATCH
+        low, high = self.corners.min(axis=0), self.corners.max(axis=0) + width
         self.first = np.array([low[0], min(low[1], -high[1])])
         self.rows, self.columns = int(high[0] - low[0]), int(-2 * self.first[1])
 
@@ -51,13 +43,13 @@ class Lattice:
         return 240 * len(self.places) + a_direction * len(self.cycles)
 
     def weights(self) -> np.ndarray:
-        """(waves, 2, PATCH): each one's share for its patch's rows, and for its columns."""
+        """(waves, 2, width): each one's share for its patch's rows, and for its columns."""
         offsets = (self.corners - self.places).astype(np.float32)[..., None]
-        return _shares(offsets + np.arange(PATCH, dtype=np.float32), self.window.width)
+        return _shares(offsets + np.arange(self.width, dtype=np.float32), self.width)
 
     def gains(self) -> np.ndarray:
         """What undoes the window in each direction."""
-        return 1 / self.window.response(2 * np.pi * np.abs(self.cycles)).prod(axis=1)
+        return 1 / _response(self.width)(np.abs(self.cycles)).prod(axis=1)
 
     def steering(self, terms: np.ndarray, sides: np.ndarray) -> _core.LatticeSteering:
         """The core's. A wave is the first of its two `terms`, plus its side times the second."""
@@ -83,13 +75,12 @@ def _shares(distances: np.ndarray, width: int) -> np.ndarray:
     return np.exp(2.3 * width * (np.sqrt(heights.clip(0)) - 1)) * (heights > 0)
 
 
-@lru_cache(maxsize=8)
-def _window(tolerance: float) -> Window:
-    """The narrowest that gives a fringe within the tolerance, wherever between two cells its wave lies."""
-    for width in range(4, PATCH + 1):
-        distances = (np.arange(16 * width) + 0.5).reshape(width, 16) / 16 - width / 2
-        fringes = (_shares(distances, width) * np.exp(1j * _ANGLES[:, None, None] * distances)).sum(axis=1)
-        response = fringes.real.mean(axis=1)
-        if np.abs(fringes / response[:, None] - 1).max() <= tolerance:
-            break
-    return Window(width, Chebyshev.fit(_ANGLES, response, 12))
+@lru_cache(maxsize=1)
+def _response(width: int) -> Chebyshev:
+    """By which the window multiplies a fringe of so many cycles a cell."""
+    distances = (np.arange(16 * width) + 0.5) / 16 - width / 2
+    return Chebyshev.interpolate(
+        lambda cycles: np.cos(2 * np.pi * np.outer(cycles, distances)) @ _shares(distances, width) / 16,
+        12,
+        [0, 0.5 / OVERSAMPLING],
+    )

@@ -13,7 +13,8 @@ MOST_BURSTS = 8
 """In one of the rig's intervals."""
 SAME_BURST = 0.1
 """The most by which the channels' direct waves differ from ping to ping, as a share of their energy."""
-KEPT_BLOCKS = 4
+LONGEST = 2.5
+"""In intervals. A longer step is one over lost pings."""
 
 
 class RhythmWatch:
@@ -30,7 +31,7 @@ class RhythmWatch:
         """Note the next band-passed (samples, channels)."""
         if self._is_done:
             return
-        keep = KEPT_BLOCKS * self._rig.block_length
+        keep = (LONGEST + 3) * self._rig.block_length
         while self._pieces and self._end - self._first - len(self._pieces[0]) >= keep:
             self._first += len(self._pieces.popleft())
         self._pieces.append(filtered.copy())
@@ -44,6 +45,8 @@ class RhythmWatch:
         steps, expected = np.diff(self._starts), self._rig.ping_interval
         if len(steps) < 3 or after_gap or np.ptp(steps) > 1 + 0.002 * self._rig.block_length:
             return
+        if steps[-1] > LONGEST * self._rig.block_length:
+            return
         interval = steps.mean() / self._bursts_between(self._starts[-2], start) / self._rig.sample_rate
         self._is_done = True
         self._pieces.clear()
@@ -56,8 +59,6 @@ class RhythmWatch:
 
     def _bursts_between(self, start: int, stop: int) -> int:
         """The finder looks only where a burst is due, so it passes over any that divide its interval."""
-        if start < self._first:
-            return 1
         signal, direct = np.concatenate(self._pieces)[start - self._first :], direct_samples(self._rig)
         for count in range(min(MOST_BURSTS, (stop - start) // direct), 1, -1):
             rows = (np.arange(count) * (stop - start) // count)[:, None] + np.arange(direct)

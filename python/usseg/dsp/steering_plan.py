@@ -35,7 +35,6 @@ def plan_beamformer(rig: Rig) -> _core.Beamformer:
     subbands = max(math.ceil(needs.max() / reaches[-1]), 1)
     # One term is kept for the microphones' own powers. Every other pair stands for two orders.
     classes = np.searchsorted(reaches[:-1], needs / subbands).clip(min=np.arange(len(needs)) > 0)
-    reaches = np.array([needs[classes <= index].max() / subbands for index in range(len(TERMS))])
     width = math.ceil(len(band) / subbands)
     # Each sub-band's upper half, then its lower half mirrored. A middle bin counts only in the first.
     upper = width // 2 + np.arange(math.ceil(width / 2 / BIN_MULTIPLE) * BIN_MULTIPLE)
@@ -55,15 +54,17 @@ def plan_beamformer(rig: Rig) -> _core.Beamformer:
     if is_planar:
         first, second = pairs[starts[:-1]].T
         crossings = (mics[second] - mics[first])[:, :2] / rig.speed_of_sound
-        steering = _by_lattice(crossings, terms, centres, detunings.max(), steered, tolerance)
-    if steering:
+        steering = _by_lattice(crossings, terms, centres, detunings.max(), steered)
+    if steering is not None:
         powers = [_at_nodes(detunings / (detunings.max() or 1), count) for count in TERMS.tolist()]
     else:
         steering = _core.DirectSteering(
             positions=mics / (rig.speed_of_sound * longest), centres=centres * longest, directions=steered
         )
         phases = 2 * np.pi * longest * detunings
-        powers = [_polynomial(phases, *sizes) for sizes in zip(TERMS.tolist(), reaches, strict=True)]
+        powers = [
+            _polynomial(phases, count, needs[terms <= count].max() / subbands) for count in TERMS.tolist()
+        ]
 
     return _core.Beamformer(
         spectrum=core_spectrum(rig, transform, rig.gate, gate_taper(rig), bins.ravel(), gains.ravel()),
@@ -81,26 +82,26 @@ def _by_lattice(
     crossings: np.ndarray,
     terms: np.ndarray,
     centres: np.ndarray,
-    reach: float,
+    spread: float,
     steered: np.ndarray,
-    tolerance: float,
 ) -> _core.Steering | None:
-    """For (baselines, 2) in seconds and sub-bands of `centres` ± `reach` Hz. None if it saves no work."""
+    """For (baselines, 2) in seconds and sub-bands of `centres` ± `spread` Hz. None if it saves no work."""
     direct = len(steered) * len(centres) * (2 * terms + 8).sum()
     if len(centres) * terms.sum() > MOST_WAVES or direct < WORTH_A_LATTICE:
         return None
     counts = np.repeat(terms, terms)
     ranks = np.arange(len(counts)) - np.repeat(terms.cumsum() - terms, terms)
     # Terms 2n and 2n + 1 make the waves at node n and at its mirror image. A middle node has no odd term.
-    sides = np.where(ranks % 2, -1, ranks + 1 < counts)
-    frequencies = centres[:, None] + reach * sides * _node(ranks // 2, counts)
+    is_middle = (ranks == counts - 1) & (counts % 2 == 1)
+    sides = np.where(is_middle, 0, 1 - 2 * (ranks % 2))
+    frequencies = centres[:, None] + spread * sides * _node(ranks // 2, counts)
     waves = (frequencies[..., None] * np.repeat(crossings, terms, axis=0)).reshape(-1, 2)
-    lattice = Lattice(waves, steered, tolerance)
+    lattice = Lattice(waves, steered)
     if lattice.work() >= direct:
         return None
     sides = np.tile(sides, len(centres))
-    evens = np.arange(len(sides)) - (sides < 0)
-    return lattice.steering(np.column_stack([evens, evens + (sides != 0)]), sides)
+    own = np.arange(len(sides))
+    return lattice.steering(np.column_stack([own - (sides < 0), own + (sides > 0)]), sides)
 
 
 def group_pairs(rig: Rig) -> tuple[np.ndarray, np.ndarray]:
