@@ -11,15 +11,15 @@ class LaneSums {
  public:
   explicit LaneSums(float* out) : out_(out) {}
   [[gnu::always_inline]] void push(Complex x) {
-    queue_[queued_++] = x.re, queue_[queued_++] = x.im;
-    if (queued_ == kLanes) flush();
+    queue_[queued_++] = halved(x.re, x.im);
+    if (queued_ == kLanes / 2) flush();
   }
   [[gnu::noinline]] void flush() {
     if (queued_ > 0) store(out_, sum_each(queue_)), out_ += kLanes, queued_ = 0;
   }
 
  private:
-  Vec queue_[kLanes] = {};
+  Vec queue_[kLanes / 2] = {};
   Index queued_ = 0;
   float* out_;
 };

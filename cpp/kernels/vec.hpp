@@ -82,6 +82,12 @@ inline Vec reversed(Vec x, std::integer_sequence<int, kLane...>) {
   return shuffle<(kLanes - 1 - kLane)...>(x, x);
 }
 
+// The lower half's lanes and the upper half's, in turn.
+template <int... kLane>
+inline Vec zipped(Vec x, std::integer_sequence<int, kLane...>) {
+  return shuffle<(kLane / 2 + kLane % 2 * kLanes / 2)...>(x, x);
+}
+
 template <int kFirst, int... kLane>
 inline Vec interleave(Vec a, Vec b, std::integer_sequence<int, kLane...>) {
   return shuffle<(kFirst + kLane / 2 + kLane % 2 * kLanes)...>(a, b);
@@ -120,15 +126,17 @@ inline void fold_columns(float* values, Index rows, Index columns) {
   }
 }
 
-// Lane i of the result is the sum of rows[i], which it overwrites.
+// Half as many partial sums of each, in alternate lanes.
+inline Vec halved(Vec a, Vec b) { return interleave_low(a, b) + interleave_high(a, b); }
+
+// The two sums, in turn, of each of kLanes / 2 `halved` rows, which it overwrites.
 [[gnu::always_inline]] inline Vec sum_each(Vec* rows) {
 #pragma GCC unroll 4
-  for (Index half = kLanes / 2; half > 0; half /= 2) {
+  for (Index half = kLanes / 4; half > 0; half /= 2) {
 #pragma GCC unroll 8
-    for (Index i = 0; i < half; ++i)
-      rows[i] = interleave_low(rows[i], rows[i + half]) + interleave_high(rows[i], rows[i + half]);
+    for (Index i = 0; i < half; ++i) rows[i] = halved(rows[i], rows[i + half]);
   }
-  return rows[0];
+  return zipped(rows[0], std::make_integer_sequence<int, kLanes>{});
 }
 
 inline float sum(Vec x) {
