@@ -228,7 +228,8 @@ void bind_ranging(py::module_& module) {
             float* data = out.mutable_data();
             const py::gil_scoped_release released;
             for_each_index(count, 1, kCheckSignals, [&](Index cell) {
-              focuser.image(cells.data() + 2 * cell * focuser.channels(), data + cell * rows * columns);
+              focuser.image(cells.data() + 2 * cell * focuser.channels(), count,
+                            data + cell * rows * columns);
             });
             return out;
           },

@@ -36,10 +36,15 @@ Focuser::Focuser(const Floats& steering, std::shared_ptr<const Expansion> expans
   }
 }
 
-void Focuser::image(const float* cell, float* out) const {
-  float* powers = thread_scratch(points_ + expansion_->scratch_size());
+void Focuser::image(const float* cell, Index cells, float* out) const {
+  // A smaller volume stays in cache, and a larger one gets fresh pages, which arrive there.
+  const Index pixels = expansion_->rows() * expansion_->columns();
+  const bool is_staged = cells * pixels > 1 << 20 && cells * pixels < 1 << 23;
+  float* powers = thread_scratch(points_ + expansion_->scratch_size() + is_staged * pixels);
+  float* staged = powers + points_ + expansion_->scratch_size();
   kernels().focus(cell, channels_, steering_.data(), points_, powers);
-  expansion_->expand(powers, powers + points_, out);
+  expansion_->expand(powers, powers + points_, is_staged ? staged : out);
+  if (is_staged) copy_past_cache(staged, pixels, out);
 }
 
 Locator::Locator(Floats positions, Floats grid, Floats steering, float spacing, float ridge)

@@ -30,7 +30,8 @@ class Focuser {
 
   Index channels() const { return channels_; }
   const Expansion& expansion() const { return *expansion_; }
-  void image(const float* cell, float* out) const;
+  // One slice of a volume of so many `cells`.
+  void image(const float* cell, Index cells, float* out) const;
 
  private:
   std::shared_ptr<const Expansion> expansion_;

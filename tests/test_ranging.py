@@ -29,6 +29,13 @@ def test_an_isolated_reflector_is_one_point_within_1_cm_and_half_a_degree(right,
     assert point[3] == pytest.approx(0.02, rel=0.1)
 
 
+def test_a_large_volume_of_odd_sized_slices_matches_the_reference():
+    rig = Rig(image_size=(91, 121))
+    block = echo_block(rig, (0.6, -0.4, 2), noise=0.3)
+    truth = usseg.reference.range_volume(block, rig=rig)
+    np.testing.assert_allclose(usseg.range_volume(block, rig=rig), truth, atol=1e-3 * truth.max())
+
+
 def test_reflectors_come_strongest_first_even_two_at_one_range():
     reflectors = [((0.9, 0.1, 1.8), 0.1), ((-0.8, -0.42, 1.8), 0.06), ((0, 0.3, 1), 0.01), ((0, 0, 3), 0.001)]
     points = usseg.echoes(recording(RIG, [0], reflectors))
