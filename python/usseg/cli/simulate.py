@@ -50,4 +50,6 @@ def run(args: argparse.Namespace) -> None:
     mocaps = load_mocaps(args.mocap) if args.mocap else ()
     plan = Plan(args.preset, args.people, args.pings, args.seed, chosen_rig(args), mocaps)
     write_dataset(args.folder, plan, format=args.format, workers=args.workers or usable_cores())
-    print(f"{args.folder}: {plan.total_pings:,} simulated pings in {len(plan):,} clips")
+    print(
+        f"{args.folder}: {plan.total_pings:,} simulated pings in {len(plan):,} clip{'s' * (len(plan) != 1)}"
+    )
