@@ -1,10 +1,9 @@
 """Tells bursts at the carrier from clicks that merely leak into the band, as in upsampled audio."""
 
-from collections import deque
-
 import numpy as np
 
 from usseg.dsp.channels import direct_samples
+from usseg.dsp.recent import RecentSamples
 from usseg.io.streams import to_float32
 from usseg.rig import Rig
 
@@ -19,29 +18,23 @@ class LeakageWatch:
 
     def __init__(self, rig: Rig) -> None:
         self.found_carrier = False
-        self._keep = KEPT_BLOCKS * rig.block_length
-        self._chunks: deque[np.ndarray] = deque()
-        self._start = self._end = 0
+        self._raw = RecentSamples(KEPT_BLOCKS * rig.block_length)
 
     def take(self, chunk: np.ndarray) -> None:
         """Note the next raw (samples, channels)."""
-        if self.found_carrier:
-            return
-        while self._chunks and self._end - self._start - len(self._chunks[0]) >= self._keep:
-            self._start += len(self._chunks.popleft())
-        self._chunks.append(chunk.copy())
-        self._end += len(chunk)
+        if not self.found_carrier:
+            self._raw.add(chunk)
 
     def judge(self, time: float, block: np.ndarray, rig: Rig) -> None:
         """Note a ping that left at `time` seconds, and its band-passed (samples, channels)."""
         if self.found_carrier:
             return
-        start = max(round(time * rig.sample_rate), 0) - self._start
+        start = max(round(time * rig.sample_rate), 0)
         with np.errstate(all="ignore"):
-            raw = to_float32(np.concatenate(self._chunks)[start : start + len(block)])
-            self.found_carrier = start < 0 or not _is_click(raw, block, rig)
+            raw = to_float32(self._raw.since(start)[: len(block)])
+            self.found_carrier = start < self._raw.first or not _is_click(raw, block, rig)
         if self.found_carrier:
-            self._chunks.clear()
+            self._raw.clear()
 
 
 def _is_click(raw: np.ndarray, block: np.ndarray, rig: Rig) -> bool:

@@ -6,6 +6,7 @@ from collections import deque
 import numpy as np
 
 from usseg.dsp.channels import direct_samples
+from usseg.dsp.recent import RecentSamples
 from usseg.rig import Rig
 
 TOLERANCE = 0.02
@@ -24,18 +25,13 @@ class RhythmWatch:
         self._rig = rig
         self._is_done = False
         self._starts: deque[int] = deque(maxlen=4)
-        self._pieces: deque[np.ndarray] = deque()
-        self._first = self._end = 0
+        # A ping is known up to a few intervals after it starts.
+        self._filtered = RecentSamples(round((LONGEST + 3) * rig.block_length))
 
     def take(self, filtered: np.ndarray) -> None:
         """Note the next band-passed (samples, channels)."""
-        if self._is_done:
-            return
-        keep = (LONGEST + 3) * self._rig.block_length
-        while self._pieces and self._end - self._first - len(self._pieces[0]) >= keep:
-            self._first += len(self._pieces.popleft())
-        self._pieces.append(filtered.copy())
-        self._end += len(filtered)
+        if not self._is_done:
+            self._filtered.add(filtered)
 
     def judge(self, start: int, after_gap: bool) -> None:
         """Note the sample at which a ping's block starts."""
@@ -49,7 +45,7 @@ class RhythmWatch:
             return
         interval = steps.mean() / self._bursts_between(self._starts[-2], start) / self._rig.sample_rate
         self._is_done = True
-        self._pieces.clear()
+        self._filtered.clear()
         if abs(interval / expected - 1) > TOLERANCE:
             warnings.warn(
                 f"pings come every {1e3 * interval:.1f} ms, but the rig says {1e3 * expected:g} ms; "
@@ -59,7 +55,7 @@ class RhythmWatch:
 
     def _bursts_between(self, start: int, stop: int) -> int:
         """The finder looks only where a burst is due, so it passes over any that divide its interval."""
-        signal, direct = np.concatenate(self._pieces)[start - self._first :], direct_samples(self._rig)
+        signal, direct = self._filtered.since(start), direct_samples(self._rig)
         for count in range(min(MOST_BURSTS, (stop - start) // direct), 1, -1):
             rows = (np.arange(count) * (stop - start) // count)[:, None] + np.arange(direct)
             energies = np.square(signal[rows][..., self._rig.used_channels], dtype=float).sum(axis=1)
