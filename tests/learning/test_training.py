@@ -145,7 +145,7 @@ def test_init_starts_from_the_given_weights(command, toy_folder, toy_model, tmp_
 def test_an_output_is_neither_the_microphone_file_nor_a_folder(command, toy_folder, tmp_path, capsys):
     mics, rig = tmp_path / "mics.csv", tmp_path / "rig.toml"
     np.savetxt(mics, grid(), delimiter=",")
-    rig.write_text(f'mics = "mics.csv"\nimage_size = {list(Dataset(toy_folder).rig.image_size)}')
+    rig.write_text('mics = "mics.csv"\nimage_size = [31, 45]\nping_interval = 0.0125\nranges = [0.5, 2]')
     for arguments in (
         ["train", toy_folder, "--model", "mean-mask"],
         ["record", "-", "--raw", "s16le", "--overwrite"],
@@ -175,6 +175,6 @@ def test_init_lowers_the_default_rate_and_a_baseline_keeps_no_old_curve(
 
 
 def test_validation_on_another_rig_is_refused(command, toy_folder, own_folder, tmp_path):
-    (own_folder / "rig.toml").write_text("field_of_view = 60\nimage_size = [31, 45]")
+    (own_folder / "rig.toml").write_text(Dataset(toy_folder).rig.replace(field_of_view=60).to_toml())
     options = ["--model", "u-net", "--validation", own_folder, "--out", tmp_path / "model"]
     assert "field_of_view" in command("train", toy_folder, *options, fails=True)
