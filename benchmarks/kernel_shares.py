@@ -24,10 +24,14 @@ KERNELS = {
         "spectra": ("spectra|fft|read_as", 1.28e6, 215e3),
         "moments": ("moments|weigh_|LaneSums", 0.4e6, 0),
         "steer": ("steer", 0.21e6, 0),
-        "expand": ("expand|widen", 0.5e6, 0),
+        "expand": ("expand|widen", 0.42e6, 0),
     },
     "bandpass": {"bandpass": ("bandpass|read_as", 3.2e6, 614e3)},
-    "range_volume": {"focus": ("focus", 7.6e6, 0), "expand": ("expand|widen", 47e6, 9.4e6)},
+    "range_volume": {
+        "focus": ("focus", 7.6e6, 0),
+        "expand": ("expand|widen", 33e6, 0),
+        "copy_past_cache": ("Focuser::image", 0, 9.4e6),
+    },
     "echoes": {"profile": ("profile|read_as", 1.38e6, 250e3), "locate": ("locate", 8e6, 0)},
 }
 
