@@ -3,10 +3,10 @@
 A wave is one baseline's cross-spectrum at one frequency. docs/beamforming.md gives the mathematics.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
-from numpy.polynomial import Chebyshev
 
 from usseg import _core
 
@@ -76,10 +76,10 @@ def _shares(distances: np.ndarray, width: int) -> np.ndarray:
 
 
 @lru_cache(maxsize=1)
-def _response(width: int) -> Chebyshev:
+def _response(width: int) -> Callable[[np.ndarray], np.ndarray]:
     """By which the window multiplies a fringe of so many cycles a cell."""
     distances = (np.arange(16 * width) + 0.5) / 16 - width / 2
-    return Chebyshev.interpolate(
+    return np.polynomial.Chebyshev.interpolate(
         lambda cycles: np.cos(2 * np.pi * np.outer(cycles, distances)) @ _shares(distances, width) / 16,
         12,
         [0, 0.5 / OVERSAMPLING],
