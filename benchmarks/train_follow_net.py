@@ -7,12 +7,12 @@ import torch
 
 from usseg import Rig
 from usseg.learn.cluster import launched_cluster
-from usseg.learn.following.objective import FollowingObjective
 from usseg.learn.following.pools import course_pool
-from usseg.learn.loop import Trainer
-from usseg.models import FollowNet, TrainedModel, build_model
+from usseg.learn.following.training import train_follower
+from usseg.models import TrainedModel, build_model, load_model
 
-EPISODES = {
+# Each course's episodes, at first and in the end. Growing lets another process render ahead of the training.
+TRACKER_EPISODES = {
     "story": (2160, 2160),
     "scene": (4800, 7000),
     "glimpse": (970, 1600),
@@ -21,35 +21,41 @@ EPISODES = {
     "desk": (208, 400),
     "vigil": (45, 45),
 }
-"""At first and in the end. Growing lets another process render ahead while the training runs."""
-GROWING = 0.8
+EXAMINER_EPISODES = {course: (last, last) for course, (_, last) in TRACKER_EPISODES.items()} | {
+    "scene": (7400, 19000),
+    "glimpse": (1700, 5200),
+    "tumble": (850, 2400),
+    "decoy": (200, 4500),
+    "company": (100, 1800),
+}
+GROWING = 0.75
 """The share of the steps over which they grow."""
-STREAMS = 88
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("folder", type=Path)
-parser.add_argument("--steps", type=int, default=7500)
-parser.add_argument("--share", type=float, default=1, help="of the episodes, for a short trial")
+parser.add_argument("--share", type=float, default=1, help="of the steps and episodes, for a short trial")
 args = parser.parse_args()
 
-torch.set_flush_denormal(True)
-network, out = build_model("follow-net"), args.folder / "follow-net.safetensors"
-assert isinstance(network, FollowNet)
-sizes = {
-    course: (round(args.share * first), round(args.share * last))
-    for course, (first, last) in EPISODES.items()
-}
-run = {
-    "steps": args.steps,
-    "batch_size": STREAMS,
-    "learning_rate": network.learning_rate,
-    "mixed_precision": True,
-    "seed": 0,
-}
-with launched_cluster() as cluster:
-    pool = course_pool(args.folder / "episodes", sizes, round(GROWING * args.steps), cluster)
-    objective = FollowingObjective(network, pool, run, cluster, conserving=False)
-    Trainer(network, objective, out, run, cluster).run(iter, None, 20, cluster.leads)
+
+def trained(name, network, episodes, steps, batch_size, learning_rate):
+    out, steps = args.folder / f"{name}.safetensors", round(args.share * steps)
+    sizes = {course: tuple(round(args.share * size) for size in both) for course, both in episodes.items()}
+    run = {"steps": steps, "batch_size": batch_size, "learning_rate": learning_rate}
+    run |= {"mixed_precision": True, "seed": 0}
+    if out.exists():
+        return load_model(out).network
+    pool = course_pool(args.folder / "episodes", sizes, round(GROWING * steps), cluster)
+    train_follower(network, pool, out, run, None, 20, cluster.leads)
     if cluster.leads:
         made = {"note": "Trained on simulation only.", "run": run, "episodes": sizes}
         TrainedModel(network.cpu().eval(), Rig(), made).save(out)
+    return network
+
+
+torch.set_flush_denormal(True)
+with launched_cluster() as cluster:
+    # The tracker first learns to draw as well, which teaches it what a body is.
+    first = trained("tracker", build_model("follow-net", examines=False), TRACKER_EPISODES, 7500, 88, 5e-3)
+    whole = build_model("follow-net")
+    whole.load_state_dict(first.state_dict(), strict=False)
+    trained("follow-net", whole, EXAMINER_EPISODES, 34000, 48, 4e-3)

@@ -15,9 +15,9 @@ from usseg.learn import count_pixels, evaluate, summarise
 from usseg.learn.cluster import Cluster
 from usseg.learn.curves import read_curve
 from usseg.learn.following.episode import IN_VIEW, UNLABELLED
-from usseg.learn.following.objective import FollowingObjective
 from usseg.learn.following.pools import course_pool
 from usseg.learn.following.recorded import clip_episodes
+from usseg.learn.following.tracking import TrackingObjective
 from usseg.learn.loop import checkpoint_path
 from usseg.learn.train import TrainConfig, train
 from usseg.models import load_model
@@ -82,8 +82,8 @@ def test_a_stopped_run_resumes_from_its_step(exact, tmp_path, monkeypatch):
         steps.append(step)
         return real(self, step)
 
-    real, steps, out = FollowingObjective.forward, [], tmp_path / "model"
-    monkeypatch.setattr(FollowingObjective, "forward", forward)
+    real, steps, out = TrackingObjective.forward, [], tmp_path / "model"
+    monkeypatch.setattr(TrackingObjective, "forward", forward)
     training, held_out = Dataset(exact, front_end="cues").split("person", "paper5-person0")
     with pytest.raises(KeyboardInterrupt):
         train(load_model().network, training, out, TrainConfig(3, 2), checkpoint_seconds=0)

@@ -45,6 +45,10 @@ class FrontEnd(ABC):
     def _describe(self, ping: Ping, profile: np.ndarray) -> View:
         """The view of a ping that the room model has just taken."""
 
+    def _new_cleaner(self) -> Callable[[np.ndarray], np.ndarray]:
+        """What one recording's profiles pass through before the room model."""
+        return np.asarray
+
     @property
     def dropped(self) -> int:
         """How many pings `process` has left out since the last reset because NaN spoiled them."""
@@ -55,7 +59,8 @@ class FrontEnd(ABC):
         self._pings = PingStream(self.rig, reference=self._first_empty)
         self._used = self._pings.rig
         self._checked: Rig | None = None
-        self._room = RoomModel(self._used, self._empty_profiles)
+        self._room = RoomModel(self._used, map(self._new_cleaner(), self._empty_profiles))
+        self._clean = self._new_cleaner()
 
     def process(self, chunk: np.ndarray) -> list[View]:
         """Take the next (samples, channels)."""
@@ -78,8 +83,10 @@ class FrontEnd(ABC):
             self._checked = ping.rig
             self._leave_out((self._empty.shared_rig(ping.rig) if self._empty else ping.rig).unused_channels)
         profile = range_profile(ping.block, rig=self._used)
-        self._room.core.cancel(profile)
-        return self._describe(ping, profile)
+        cleaned = self._clean(profile)
+        self._room.core.cancel(cleaned)
+        view = self._describe(ping, cleaned)
+        return view if cleaned is profile else view._replace(profile=profile)
 
     def _leave_out(self, channels: tuple[int, ...]) -> None:
         # The room model loses a faulty channel's history, so the channel stays out until the next reset.

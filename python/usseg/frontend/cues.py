@@ -16,6 +16,7 @@ from usseg.dsp import Ping, cells, ranging
 from usseg.frontend.base import FrontEnd, View
 from usseg.frontend.imaging import ping_image
 from usseg.frontend.points import WIDE_FLOOR
+from usseg.frontend.tones import ToneFilter
 from usseg.reference.cues import FIELDS, MOVING_CUES, STILL_CUES, VIEW_MARGIN, find_cues
 from usseg.reference.room import NOISE_OVER_QUARTILE
 from usseg.rig import Rig
@@ -157,6 +158,9 @@ class CueFrontEnd(FrontEnd):
         super().reset()
         self._cues = Cues(self._used, self._empty is not None)
         self._turns = itertools.cycle(range(stride(self.rig)))
+
+    def _new_cleaner(self) -> Callable[[np.ndarray], np.ndarray]:
+        return ToneFilter(self.rig).clean
 
     def _describe(self, ping: Ping, profile: np.ndarray) -> View:
         if self._cues.rig is not self._used:

@@ -14,9 +14,8 @@ with needs_extra("train", "exporting"):
     import torch
 
 from usseg.frontend import FRONT_ENDS
-from usseg.frontend.cues import SHAPE
-from usseg.models import TrainedModel
-from usseg.models.follow_net.network import STATE, Told
+from usseg.models import FollowNet, TrainedModel
+from usseg.models.follow_net.whole import whole_step
 from usseg.models.tracing import Stage, trace
 from usseg.runtime import Model
 from usseg.runtime.graphs import Session, onnx_model
@@ -31,7 +30,7 @@ Check = Callable[[Session], Iterator[np.ndarray]]
 def export_onnx(trained: TrainedModel, path: str | os.PathLike[str]) -> float:
     """Write one file that maps float32 `inputs`, a batch of one, to `probabilities`, (1, rows, columns).
 
-    follow-net's takes a `state` too, and gives all of a `Told`.
+    follow-net's takes a `state` too: see `whole_step`.
     It is written only if it agrees with usseg on some simulated pings. Returns their greatest
     difference. The rig and the name of the front end, which makes the inputs, are in its metadata.
     """
@@ -58,19 +57,16 @@ def _single_ping(trained: TrainedModel, model: Model) -> tuple[Stage, Check]:
 
 
 def _step(trained: TrainedModel, model: Model) -> tuple[Stage, Check]:
-    view = [torch.tensor(part, dtype=torch.float32) for part in (*model.rig.pixel_slopes(), model.rig.camera)]
-
-    def step(inputs: torch.Tensor, state: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        return tuple(trained.network(inputs, state, *view))
-
     def check(session: Session) -> Iterator[np.ndarray]:
-        state = np.zeros(STATE, np.float32)
+        state = stage.examples["state"].numpy()
         for inputs in example_inputs(model):
-            expected = step(torch.from_numpy(inputs[None]), torch.from_numpy(state))[0]
+            expected = stage.function(torch.from_numpy(inputs[None]), torch.from_numpy(state))[0]
             probabilities, _, state, _ = session(inputs[None], state)
             yield probabilities - expected.numpy(force=True)
 
-    return Stage(step, {"inputs": torch.ones(1, *SHAPE), "state": torch.zeros(STATE)}, [*Told._fields]), check
+    assert isinstance(trained.network, FollowNet)
+    stage = whole_step(trained.network, model.rig)
+    return stage, check
 
 
 def example_inputs(model: Model, seed: int = 0) -> list[np.ndarray]:

@@ -49,9 +49,13 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 
 
 def make_optimisers(network: MaskModel) -> list[torch.optim.Optimizer]:
-    """Between them they hold every parameter once. Before each step, give each its "share" of the rate."""
+    """Between them they hold each unfrozen parameter once. Before each step, give each its "share" of the rate."""
     hidden = network.hidden_weights()
-    rest = [weight for weight in network.parameters() if not any(weight is other for other in hidden)]
+    rest = [
+        weight
+        for weight in network.parameters()
+        if weight.requires_grad and not any(weight is other for other in hidden)
+    ]
     group = {"params": rest, "share": ADAM_BESIDE_MUON if hidden else 1.0}
     adam = torch.optim.Adam([group], 0.0, betas=(0.9, 0.99), fused=True)
     return [adam, Muon(hidden)] if hidden else [adam]

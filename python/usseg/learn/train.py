@@ -23,8 +23,9 @@ from usseg.learn.cluster import Cluster
 from usseg.learn.curves import curve_path
 from usseg.learn.evaluate import check_front_end, count_batches, count_recordings
 from usseg.learn.fitting import fit_cut, fit_mean_mask
-from usseg.learn.following.objective import PINGS, FollowingObjective
 from usseg.learn.following.pools import dataset_pool, story_pool
+from usseg.learn.following.tracking import PINGS
+from usseg.learn.following.training import train_follower
 from usseg.learn.loop import Trainer, checkpoint_path
 from usseg.learn.metrics import summarise
 from usseg.models import FollowNet, MaskModel, MeanMask, TrainedModel, TrainingBatch
@@ -47,7 +48,7 @@ class TrainConfig:
     steps: int | None = None
     """By default 40 epochs, but from 150 to 3,000 steps."""
     batch_size: int = 32
-    """Over all processes together. For follow-net, each is 16 pings in a row."""
+    """Over all processes together. For follow-net, each is four tracks, or 16 pings for a new tracker."""
     learning_rate: float | None = None
     """The peak rate; by default the model's own."""
     seed: int = 0
@@ -162,8 +163,8 @@ def _train_on_recordings(
     cluster, size, seed = Cluster.current(), run["batch_size"], run["seed"]
     is_recorded = isinstance(dataset, Dataset)
     pool = dataset_pool(dataset) if is_recorded else story_pool(dataset, 2 * size, seed, cluster)  # type: ignore[arg-type]
-    objective = FollowingObjective(network, pool, run, cluster, conserving=is_recorded and network.has_learnt)
-    Trainer(network, objective, out, run, cluster).run(iter, None if validation is None else validate, *pace)
+    check = None if validation is None else validate
+    train_follower(network, pool, out, run, check, *pace, is_recorded=is_recorded)
 
 
 class _Objective(nn.Module):

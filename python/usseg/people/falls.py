@@ -11,13 +11,13 @@ RISEN = 1.0
 class FallWatch:
     """One person's. A fall is told once, and not again until they have got up."""
 
-    def __init__(self, interval: float) -> None:
-        self._interval, self._evidence, self._standing, self.is_down = interval, 0.0, 0.0, False
+    def __init__(self) -> None:
+        self._evidence, self._standing, self.is_down = 0.0, 0.0, False
 
-    def update(self, fell: float, posture: str | None) -> str | None:
+    def update(self, elapsed: float, fell: float, posture: str | None) -> str | None:
         """Take the next ping's logit of a fall and posture, and return the kind of any event."""
-        self._evidence = min(max(self._evidence + (fell - LIKELY) * self._interval, 0), 2 * EVIDENCE)
-        self._standing = self._standing + self._interval if posture == "standing" else 0
+        self._evidence = min(max(self._evidence + (fell - LIKELY) * elapsed, 0), 2 * EVIDENCE)
+        self._standing = self._standing + elapsed if posture == "standing" else 0
         if self.is_down:
             self.is_down = self._standing < RISEN or self._evidence > 0
             return None if self.is_down else "got_up"

@@ -46,9 +46,7 @@ class Reading(NamedTuple):
 class Member:
     """Someone who has entered and not left. They are shown while they have `credit`."""
 
-    def __init__(
-        self, identity: int, row: int, time: float, reading: Reading, rig: Rig, interval: float
-    ) -> None:
+    def __init__(self, identity: int, row: int, time: float, reading: Reading, rig: Rig) -> None:
         self.id, self.credit = identity, FIRST_CREDIT
         self.row: int | None = row
         """Their track, if they have one."""
@@ -60,8 +58,8 @@ class Member:
         """Whether a track was ever trusted to be them, without which they are not held at rest."""
         self.has_left = False
         self._rig, self._rested, self._has_directions = rig, 0.0, tells_direction(rig)
-        self._interval, self._shown, self._rest = interval, time, reading.centre
-        self._postures, self._falls = list(reading.postures), FallWatch(interval)
+        self._shown, self._rest = time, reading.centre
+        self._postures, self._falls = list(reading.postures), FallWatch()
 
     @property
     def posture(self) -> str | None:
@@ -74,7 +72,7 @@ class Member:
         """Show them no more, unless a track is sure of them."""
         self.row, self.credit, self.is_proven = None, 0, False
 
-    def update(self, time: float, reading: Reading | None) -> str | None:
+    def update(self, time: float, elapsed: float, reading: Reading | None) -> str | None:
         """Take their track's next reading, and return the kind of any event."""
         is_resting = self._rested > RESTED or self.posture == "lying"
         if (
@@ -87,7 +85,7 @@ class Member:
         weight = min(max(reading.presence - DOUBTED, -SWAY), SWAY) if reading else -SWAY
         if weight < 0 and is_resting and self.is_proven and self._is_well_in_view():
             weight = -FADING
-        self.credit = min(max(self.credit + weight * self._interval, -FIRST_CREDIT), MOST_CREDIT)
+        self.credit = min(max(self.credit + weight * elapsed, -FIRST_CREDIT), MOST_CREDIT)
         self.is_fresh = reading is not None and weight > 0
         if self.credit > 0:
             self._shown = time
@@ -96,18 +94,18 @@ class Member:
             return "left"
         if reading is None or not self.is_fresh:
             return None
-        self.reading, self._rested = reading, self._rested + self._interval
+        self.reading, self._rested = reading, self._rested + elapsed
         self.is_proven |= reading.presence > TRUSTED
         if reading.presence > TRUSTED or not is_resting:
             self._rest = reading.centre
             if math.hypot(*reading.velocity) > WALKING:
                 self._rested, self.credit = 0, min(self.credit, WALKING_CREDIT)
-        rate = min(self._interval / POSTURE_TIME, 1)
+        rate = min(elapsed / POSTURE_TIME, 1)
         self._postures = [
             old + rate * (new - old) for old, new in zip(self._postures, reading.postures, strict=True)
         ]
         # One microphone cannot tell a fall.
-        return self._falls.update(reading.fell, self.posture) if self._has_directions else None
+        return self._falls.update(elapsed, reading.fell, self.posture) if self._has_directions else None
 
     def _is_well_in_view(self) -> bool:
         *sideways, depth = self.reading.centre

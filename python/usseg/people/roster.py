@@ -25,15 +25,16 @@ REACH, FAR_REACH = 0.9, 2.0
 class Roster:
     """Call `update` and then `keep` for each ping."""
 
-    def __init__(self, rig: Rig, interval: float) -> None:
-        """`interval` is the seconds between the pings that it is given."""
-        self._rig, self._interval, self._ids = rig, interval, itertools.count()
+    def __init__(self, rig: Rig) -> None:
+        self._rig, self._ids = rig, itertools.count()
         self._members: list[Member] = []
         self._evidence: dict[int, float] = {}
         self._on_trial: list[Member] = []
         self._start: float | None = None
 
-    def update(self, time: float, tracks: Sequence[Sequence[float]]) -> tuple[list[Member], list[Event]]:
+    def update(
+        self, time: float, elapsed: float, tracks: Sequence[Sequence[float]]
+    ) -> tuple[list[Member], list[Event]]:
         """Take each track's `Reading` as a row. Returns who is in view, oldest first, and what happened."""
         self._start = time if self._start is None else self._start
         taken, earlier, self._evidence = {member.row for member in self._members}, self._evidence, {}
@@ -43,7 +44,7 @@ class Roster:
             if track[0] <= 0 and row not in earlier:
                 continue
             weight = track[0] + leeway - LIKELY + BOOST * max(track[0] + leeway - SURE, 0)
-            if (evidence := min(earlier.get(row, 0) + weight * self._interval, EVIDENCE)) > 0:
+            if (evidence := min(earlier.get(row, 0) + weight * elapsed, EVIDENCE)) > 0:
                 self._evidence[row] = evidence
             if track[0] > 0 and row not in taken:
                 events += self._consider(time, row, tracks, evidence)
@@ -53,7 +54,9 @@ class Roster:
                 member.doubt()
             self._on_trial = []
         for member in self._members:
-            if kind := member.update(time, None if member.row is None else Reading.of(tracks[member.row])):
+            if kind := member.update(
+                time, elapsed, None if member.row is None else Reading.of(tracks[member.row])
+            ):
                 events.append(Event(time, member.id, kind))
         self._members = [member for member in self._members if not member.has_left]
         return [member for member in self._members if member.credit > 0], events
@@ -85,6 +88,6 @@ class Roster:
             return []
         if not (is_sure or is_first_sight):
             return []
-        self._members.append(member := Member(next(self._ids), row, time, reading, self._rig, self._interval))
+        self._members.append(member := Member(next(self._ids), row, time, reading, self._rig))
         self._on_trial.append(member)
         return [Event(time, member.id, "entered")]

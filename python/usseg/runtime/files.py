@@ -75,6 +75,8 @@ def read_model(path: Path) -> dict[str, Any]:
         if header["format_version"] == 1 and header["name"] == "range-net":
             header["settings"] |= {"front_end": "points", "points": 256}
             weights["aim"] = np.zeros((), np.float32)
+        if header["name"] == "follow-net":
+            header["settings"].setdefault("examines", False)
         stored = [name for name in weights if name.startswith(GRAPH_PREFIX)]
         graphs = {name.removeprefix(GRAPH_PREFIX): weights.pop(name).tobytes() for name in stored}
         if not all(np.isfinite(weight).all() for weight in weights.values()):

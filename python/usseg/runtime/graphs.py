@@ -61,8 +61,10 @@ class Session:
         self._inputs = [value.name for value in self._session.get_inputs()]
         self._outputs = [value.name for value in self._session.get_outputs()]
 
-    def __call__(self, *inputs: np.ndarray) -> list[Any]:
+    def __call__(self, *inputs: np.ndarray, **offered: np.ndarray) -> list[Any]:
+        """Its first inputs in order. It takes the rest by name, from those that are offered."""
         try:
-            return self._session.run(self._outputs, dict(zip(self._inputs, inputs, strict=True)))
+            rest = (offered[name] for name in self._inputs[len(inputs) :])
+            return self._session.run(self._outputs, dict(zip(self._inputs, (*inputs, *rest), strict=True)))
         except Exception as error:
             raise ValueError(f"the model file is damaged, or these are not its inputs: {error}") from error

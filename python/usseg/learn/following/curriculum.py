@@ -23,6 +23,7 @@ RIGS = {"paper": 0.48, "dense": 0.14, "uma-16": 0.1, "wide": 0.09, "single": 0.1
 OTHER_ARRAYS = {"dense": 0.3, "uma-16": 0.4, "wide": 0.3}
 BRIEF_RIGS = {"paper": 0.62, "dense": 0.14, "uma-16": 0.07, "wide": 0.06, "single": 0.09, "line": 0.02}
 ARRAYS = {"paper": 0.72, "dense": 0.16, "uma-16": 0.06, "wide": 0.06}
+QUICK_RIGS = {"paper": 0.76, "dense": 0.16, "uma-16": 0.03, "wide": 0.05}
 PLOTS = {"life": 0.3, "fall": 0.17, "chores": 0.1, "still": 0.16, "empty": 0.23, "crossing": 0.04}
 MOST_SEARCH_TERMS, MOST_VALUES = 4e6, 12_000
 """Directions × cells × channels, and cells × channels, of a training rig. Larger ones only take longer."""
@@ -31,6 +32,15 @@ Worlds = tuple[World, World | None]
 """One to learn from, and any reference."""
 _SCENES = Plan("wide+still", pings=5_000_000, seed=2)
 _CHORES = (Step("sit", 2), Step("pick-up"), Step("lie", 2), Step("crouch", 1))
+_DECOYS = (
+    *["moved-furniture"] * 4,
+    *["dog", "door"] * 3,
+    *THINGS,
+    "opened-door",
+    "was-there",
+    "warmer",
+    "nudge",
+)
 
 
 def _story(number: int) -> Worlds:
@@ -77,6 +87,35 @@ def _brief_role(rng: Generator) -> Role:
             )
         )
     return Role() if share < 0.8 else Role((Step("stand", 0.3), _CHORES[rng.integers(len(_CHORES))]))
+
+
+def _decoy(number: int) -> Worlds:
+    """What is most easily taken for a person, mostly with nobody there."""
+
+    def draw(rng: Generator) -> tuple[Recipe, Families, Rig]:
+        roles = (_brief_role(rng),) if rng.random() < 0.3 else ()
+        extras = pick(rng, _DECOYS), *_some(rng, EXTRAS, 0.02)
+        return (
+            Recipe("daily", 6, roles, extras, _some(rng, ("bed",), 0.3)),
+            TRAINING_FAMILIES,
+            _rig(rng, QUICK_RIGS),
+        )
+
+    return _drawn(Streams("training", 7, number), draw)
+
+
+def _company(number: int) -> Worlds:
+    """Several people, or one who moves the furniture."""
+
+    def draw(rng: Generator) -> tuple[Recipe, Families, Rig]:
+        if number % 12 == 0:
+            recipe = dataclasses.replace(RECIPES["tidy"], seconds=40, promise=None)
+        else:
+            roles = tuple(_brief_role(rng) for _ in range(2 + rng.choice(4, p=[0.5, 0.3, 0.12, 0.08])))
+            recipe = Recipe("daily", 6, roles, _some(rng, EXTRAS, 0.02), _some(rng, ("chair", "bed"), 0.5))
+        return recipe, TRAINING_FAMILIES, _rig(rng, QUICK_RIGS)
+
+    return _drawn(Streams("training", 8, number), draw)
 
 
 def _tumble(number: int) -> Worlds:
@@ -139,6 +178,8 @@ COURSES: dict[str, Callable[[int], Worlds]] = {
     "scene": _scene,
     "glimpse": _glimpse,
     "brief": _brief,
+    "decoy": _decoy,
+    "company": _company,
     "tumble": _tumble,
     "desk": _desk,
     "vigil": _vigil,

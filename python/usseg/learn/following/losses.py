@@ -1,26 +1,23 @@
 """How wrong follow-net was over a stretch."""
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from usseg.frontend.cues import CONTEXT
 from usseg.learn.following.episode import AT_EDGE, AWAY, IN_VIEW, NEVER, UNLABELLED
+from usseg.learn.following.outlines import outline_terms
 from usseg.learn.following.streams import Stretch
 from usseg.learn.following.unrolling import Run
 from usseg.models.base import Terms
-from usseg.models.follow_net.network import WINDOW, FollowNet
+from usseg.models.follow_net.network import FollowNet
 from usseg.models.follow_net.tracker import NOWHERE
-from usseg.models.range_net.windows import NEAREST_DEPTH, cell_offsets
-from usseg.runtime.following import REPORT
+from usseg.runtime.tracks import REPORT
 
 BODY = 0.5
 """Metres from a person's centre, in the network's metric, within which a cue is theirs."""
 FALL_TOLD, FALL_UNSCORED = (0.3, 3.0), (-1.0, 6.0)
 """Seconds after its impact during which a fall must be told, and during which it may be."""
 _COLUMNS = list(REPORT.values())
-_EDGES = slice(CONTEXT.index("edge_x"), CONTEXT.index("edge_y") + 1)
 
 
 def loss_terms(network: FollowNet, stretch: Stretch, done: Run) -> Terms:
@@ -35,21 +32,13 @@ def loss_terms(network: FollowNet, stretch: Stretch, done: Run) -> Terms:
     def total(losses: Tensor, counted: Tensor) -> Tensor:
         return (losses * counted * is_labelled).sum() / stretch.is_first.numel()
 
-    def error(told: Tensor, true: Tensor, beta: float) -> Tensor:
-        errors = functional.smooth_l1_loss(told, true.nan_to_num(), reduction="none", beta=beta)
-        return (errors * true.isfinite()).sum(-1)
-
-    def surprise(logits: Tensor, true: Tensor) -> Tensor:
-        return functional.binary_cross_entropy_with_logits(logits[..., 0], true.float(), reduction="none")
-
     whereabouts = truth(stretch.whereabouts).masked_fill(done.whose < 0, AWAY)
     is_person, is_near, is_live = whereabouts == IN_VIEW, done.nearest >= 0, centre[..., 2] < NOWHERE / 2
     goal = torch.where(is_near[..., None], truth(stretch.position, done.nearest), done.nearby)
     speed = torch.where(is_near[..., None], truth(stretch.velocity, done.nearest), 0)
     pull = torch.where(whereabouts >= AT_EDGE, 1, 0.15 * is_live)
     posture, since = truth(stretch.posture).long(), truth(stretch.since_fall)
-    has_fallen = (since > FALL_TOLD[0]) & (since < FALL_TOLD[1])
-    fall_weights = 3 * has_fallen + ((since < FALL_UNSCORED[0]) | (since > FALL_UNSCORED[1]))
+    has_fallen, is_scored = fall_labels(since)
     mistaken = functional.cross_entropy(postures.movedim(3, 1), posture, ignore_index=-1, reduction="none")
 
     metric, people = done.around.metric, stretch.position.nan_to_num(NOWHERE)
@@ -67,10 +56,30 @@ def loss_terms(network: FollowNet, stretch: Stretch, done: Run) -> Terms:
         "position": 3 * total(error(centre, goal, 0.03), pull),
         "velocity": 0.3 * total(error(velocity, speed, 0.1), pull),
         "posture": 0.5 * total(mistaken, is_person * has_directions),
-        "fall": 0.7 * total(surprise(fell, has_fallen), is_person * fall_weights * has_directions),
+        "fall": 0.7
+        * total(surprise(fell, has_fallen), is_person * is_scored * (1 + 2 * has_fallen) * has_directions),
         "cues": total(surprise(done.bodily, is_bodily), stretch.inputs[:, :, -2]) / 60,
     }
-    return terms | _outline_terms(network, stretch, done, whereabouts >= AT_EDGE)
+    return (
+        terms if network.examiner else terms | _outline_terms(network, stretch, done, whereabouts >= AT_EDGE)
+    )
+
+
+def error(told: Tensor, true: Tensor, beta: float) -> Tensor:
+    """A robust distance over the last axis, where the truth is known."""
+    errors = functional.smooth_l1_loss(told, true.nan_to_num(), reduction="none", beta=beta)
+    return (errors * true.isfinite()).sum(-1)
+
+
+def surprise(logits: Tensor, true: Tensor) -> Tensor:
+    """The cross-entropy of (..., 1) logits."""
+    return functional.binary_cross_entropy_with_logits(logits[..., 0], true.float(), reduction="none")
+
+
+def fall_labels(since_fall: Tensor) -> tuple[Tensor, Tensor]:
+    """Whether a fall should be told so many seconds after it, and whether either answer would be wrong."""
+    has_fallen = (since_fall > FALL_TOLD[0]) & (since_fall < FALL_TOLD[1])
+    return has_fallen, has_fallen | (since_fall < FALL_UNSCORED[0]) | (since_fall > FALL_UNSCORED[1])
 
 
 def filled_in(stretch: Stretch, done: Run) -> Stretch:
@@ -86,7 +95,6 @@ def filled_in(stretch: Stretch, done: Run) -> Stretch:
 
 
 def _outline_terms(network: FollowNet, stretch: Stretch, done: Run, is_shown: Tensor) -> Terms:
-    """Each person's window against what the camera saw there. Other people's pixels do not count."""
     has_mask = torch.zeros_like(stretch.is_first)
     has_mask[[ping for ping, _ in stretch.owners], [stream for _, stream in stretch.owners]] = True
     ping, stream, track = (
@@ -95,36 +103,6 @@ def _outline_terms(network: FollowNet, stretch: Stretch, done: Run, is_shown: Te
     centre = done.report[ping, stream, track, 1:4].detach() - stretch.camera[ping, stream]
     logits = network.windows(done.summary[ping, stream, track], done.around.rig[ping, stream, 0], centre)
 
-    down, across = cell_offsets(WINDOW, centre)
-    reach = centre[:, 2:].clamp(min=NEAREST_DEPTH) * stretch.inputs[ping, stream, -1, _EDGES]
-    rows, columns = (
-        ((centre[:, n, None] + offsets) / reach[:, n, None] + 1) / 2
-        for n, offsets in ((1, down), (0, across))
-    )
-    owners = np.zeros(logits.shape, np.uint8)
-    for n, (key, *places) in enumerate(
-        zip(
-            zip(ping.tolist(), stream.tolist(), strict=True),
-            rows.numpy(force=True),
-            columns.numpy(force=True),
-            strict=True,
-        )
-    ):
-        image = stretch.owners[key]
-        owners[n] = image.take((places[0] * len(image)).astype(int), 0, mode="clip").take(
-            (places[1] * image.shape[1]).astype(int), 1, mode="clip"
-        )
-    shown = torch.from_numpy(owners).to(centre.device)
-    own = shown == 1 + done.whose[ping, stream, track, None, None]
-    inside = ((rows >= 0) & (rows < 1))[:, :, None] & ((columns >= 0) & (columns < 1))[:, None]
-    widths = torch.gradient(across)[0]
-    areas, masks = (inside & (own | (shown == 0))) * widths / widths.min(), own.float()
-
-    area, told = (areas * masks).sum((1, 2)), areas * logits.sigmoid()
-    shared = (told * masks).sum((1, 2))
-    pixels = functional.binary_cross_entropy_with_logits(logits, masks, areas, reduction="none").sum((1, 2))
-    count = max(len(stretch.owners), 1)
-    return {
-        "cross_entropy": 0.7 * (pixels / (area + 40)).sum() / count,
-        "overlap": 3 * (1 - (shared + 1e-3) / (told.sum((1, 2)) + area - shared + 1e-3)).sum() / count,
-    }
+    pictures = [stretch.owners[key] for key in zip(ping.tolist(), stream.tolist(), strict=True)]
+    seen = stretch.inputs[ping, stream, -1], pictures, done.whose[ping, stream, track]
+    return outline_terms(logits, centre, *seen, max(len(stretch.owners), 1))

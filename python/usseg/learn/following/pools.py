@@ -1,6 +1,7 @@
 """Which episodes a training draws from."""
 
 import warnings
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -11,11 +12,12 @@ from usseg.data.stories import StoryStream
 from usseg.learn.cluster import Cluster
 from usseg.learn.following.curriculum import COURSES
 from usseg.learn.following.episode import Episode
-from usseg.learn.following.objective import Pool
 from usseg.learn.following.recorded import clip_episodes
 from usseg.learn.following.simulated import render_episode
 from usseg.simulate.world import World
 
+Pool = Callable[[int], Sequence[Episode]]
+"""The episodes from which one process draws at a step."""
 ROUND = 250
 """The steps for which a pool stays the same."""
 
@@ -59,7 +61,8 @@ def course_pool(folder: Path, sizes: dict[str, tuple[int, int]], steps: int, clu
         ]
         return [one for key in tqdm(wanted, "rendering", disable=None, leave=False) if (one := kept(*key))]
 
-    return lambda step: grown(min(step // ROUND * ROUND / steps, 1))
+    period = max(ROUND, steps // 20)
+    return lambda step: grown(min(step // period * period / max(steps, 1), 1))
 
 
 def _rendered(world: World, reference: World | None) -> Episode | None:

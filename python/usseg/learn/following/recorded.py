@@ -19,7 +19,7 @@ from usseg.learn.following.episode import (
 )
 from usseg.reference.cues import FIELDS
 from usseg.rig import Rig
-from usseg.runtime.following import TRACKS
+from usseg.runtime.tracks import TRACKS
 
 NEARBY_PINGS = 10
 """To either side, whose cues tell a person's depth."""

@@ -8,6 +8,7 @@ import numpy as np
 from usseg.data.story_views import render_profiles
 from usseg.dsp import range_profile, read_pings
 from usseg.frontend.cues import Cues, stride
+from usseg.frontend.tones import ToneFilter
 from usseg.learn.following.episode import HIDDEN, IN_VIEW, LEAST_AREA, NEVER, Episode, Pictures, widened
 from usseg.room import RoomModel
 from usseg.simulate import render_source
@@ -24,9 +25,11 @@ MASK_PERIOD = 5
 def render_episode(world: World, reference: World | None) -> Episode:
     """What the front end makes of a world, and what is true of it."""
     rig = world.rig.in_mic_order.replace(height=world.hardware.height, tilt=world.hardware.tilt)
-    room = RoomModel(rig, (profile for _, profile, _ in render_profiles(reference)) if reference else ())
+    empty = (profile for _, profile, _ in render_profiles(reference)) if reference else ()
+    room, tones = RoomModel(rig, map(ToneFilter(rig).clean, empty)), ToneFilter(rig)
     cues, moments, inputs = Cues(rig, reference is not None), [], []
-    for time, profile, after_gap in islice(_profiles(world), 0, None, stride(rig)):
+    for time, heard, after_gap in islice(_profiles(world), 0, None, stride(rig)):
+        profile = tones.clean(heard)
         room.core.cancel(profile)
         moments.append(time)
         inputs.append(cues.add(room, profile, after_gap).astype(np.float16))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from usseg.learn.following.episode import Episode
-from usseg.learn.following.variation import Variation, vary
+from usseg.learn.following.variation import Variation, as_heard, stacked, vary
 
 LIFE = 130
 """The mean pings for which a long episode is played. Any longer, and its scene is learnt by heart."""
@@ -85,7 +85,10 @@ class Streams:
         arrays = dict(zip(Stretch._fields, columns, strict=False))
         # NumPy converts ten times as slowly.
         arrays["inputs"] = torch.from_numpy(arrays["inputs"]).float().numpy()
-        vary(arrays, variations.astype(np.float32), self._rng)
+        vary(arrays["inputs"], by := stacked(variations), self._rng)
+        moving = (arrays[name] * by.factors[:, :, None] for name in ("position", "velocity"))
+        arrays["position"], arrays["velocity"] = as_heard(*moving, context=arrays["inputs"][:, :, -1])  # type: ignore[misc]
+        arrays["camera"] *= by.factors
         return Stretch._make([*map(torch.from_numpy, arrays.values()), owners])
 
     def _begin(self) -> _Playing:

@@ -10,7 +10,7 @@ from usseg.learn.following.episode import AWAY
 from usseg.learn.following.streams import Stretch
 from usseg.models.follow_net.network import FollowNet
 from usseg.models.follow_net.senses import Surroundings, exact_product
-from usseg.runtime.following import TRACKS
+from usseg.runtime.tracks import TRACKS
 
 GATE, LOYALTY = 0.7, 0.3
 """Metres within which a track may be a person's, and by which the one that was theirs counts as nearer."""
@@ -55,7 +55,9 @@ def unroll(network: FollowNet, stretch: Stretch, carried: Carried) -> tuple[Run,
         seen = network.senses(stretch.inputs[ping], here)
         step = network.tracker(torch.where(is_first[..., None], network.tracker.blank, state), seen, here)
         before = functional.pad(whose.masked_fill(is_first, -1), (0, 1), value=-1)
-        whose, nearest = _pair(step.report, before, stretch.position[ping], stretch.whereabouts[ping], here)
+        whose, nearest = pair(
+            step.report, before, stretch.position[ping], stretch.whereabouts[ping], here.metric
+        )
         steps.append((step.report, step.summary, step.nearby, whose, nearest, seen.bodily, seen.places))
         state, whose = step.state, whose.gather(1, step.kept)
     columns = (torch.stack(column) for column in zip(*steps, strict=True))
@@ -63,11 +65,11 @@ def unroll(network: FollowNet, stretch: Stretch, carried: Carried) -> tuple[Run,
 
 
 @torch.no_grad()
-def _pair(
-    report: Tensor, before: Tensor, people: Tensor, whereabouts: Tensor, around: Surroundings
+def pair(
+    report: Tensor, before: Tensor, people: Tensor, whereabouts: Tensor, metric: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Each track's person, and the person nearest to it. Pairs that choose each other are made first."""
-    apart = exact_product(report[:, :, None, 1:4] - people[:, None], around.metric[:, None]).norm(dim=3)
+    apart = exact_product(report[:, :, None, 1:4] - people[:, None], metric[:, None]).norm(dim=3)
     apart = apart.masked_fill((whereabouts <= AWAY)[:, None], torch.inf).nan_to_num(torch.inf, torch.inf)
     cast = torch.arange(people.shape[1], device=people.device)
     apart = apart - LOYALTY * (before[:, :, None] == cast)

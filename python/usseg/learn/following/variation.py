@@ -42,31 +42,48 @@ class Variation(NamedTuple):
             1 if rng.random() < 0.5 else -1, rng.uniform(0.93, 1.07), rng.normal(0, 0.4), thinning, *mount
         )
 
+    @property
+    def factors(self) -> np.ndarray:
+        """(pings, streams, 3), by which positions change."""
+        return np.dstack([self.side * self.scale, self.scale, self.scale])
 
-def vary(parts: dict[str, np.ndarray], variations: np.ndarray, rng: np.random.Generator) -> None:
-    """Change a stretch's float32 arrays in place, by (pings, streams, fields) variations."""
-    by, inputs = Variation._make(np.split(variations, len(Variation._fields), axis=2)), parts["inputs"]
-    factors = np.dstack([by.side * by.scale, by.scale, by.scale])
+
+def stacked(variations: np.ndarray) -> Variation:
+    """From a (pings, streams, fields) array."""
+    return Variation._make(np.split(variations.astype(np.float32), len(Variation._fields), axis=2))
+
+
+def vary(inputs: np.ndarray, by: Variation, rng: np.random.Generator) -> None:
+    """Change float32 (pings, streams, fields, cues) in place."""
     _disguise(inputs, rng)
-    inputs[:, :, :3] *= factors[..., None]
+    inputs[:, :, :3] *= by.factors[..., None]
     for level in _LEVELS:
         inputs[:, :, level] += by.gain
     inputs[:, :, _FILLED] *= rng.random(inputs[:, :, _FILLED].shape, np.float32) >= by.thinning
     context = inputs[:, :, -1]
-    context[..., [_HEIGHT, _FAR, _TILT]] *= np.dstack([by.scale * by.height_factor, by.scale, by.tilt_factor])
-    context[..., [_TILT]] += by.tilt_error
+    misstate_mount(context, by)
+    context[..., [_HEIGHT, _FAR]] *= by.scale
     context[..., [_HEIGHT, _FAR, _TILT]] *= rng.lognormal(0, 0.02, (inputs.shape[1], 3))
-    parts["camera"] *= factors
 
-    # A row of microphones or a lone one hears a person at the same range, with nothing along a lost axis.
-    is_lost = np.pad(context[..., :2] <= FLAT, [(0, 0), (0, 0), (0, 1)])[:, :, None]
-    parts["velocity"] *= np.where(is_lost[..., 1:2], np.nan, factors[:, :, None])
-    position = parts["position"]
-    position *= factors[:, :, None]
-    position[..., 2] = np.copysign(
-        np.sqrt(position[..., 2] ** 2 + np.sum((is_lost * position) ** 2, axis=3)), position[..., 2]
-    )
-    position *= ~is_lost
+
+def misstate_mount(context: np.ndarray, by: Variation) -> None:
+    """Change the inputs' last rows, (pings, streams, cues), in place."""
+    context[..., [_HEIGHT, _TILT]] *= np.dstack([by.height_factor, by.tilt_factor])
+    context[..., [_TILT]] += by.tilt_error
+
+
+def as_heard(
+    position: np.ndarray, velocity: np.ndarray, context: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A row of microphones or a lone one hears a person at the same range, with nothing along a lost axis.
+
+    The first two are (..., people, 3), and `context` is the inputs' last rows, (..., cues).
+    """
+    is_lost = np.append(context[..., :2] <= FLAT, np.zeros_like(context[..., :1], bool), -1)[..., None, :]
+    heard = position * ~is_lost
+    depth = np.sqrt(position[..., 2] ** 2 + np.sum((is_lost * position) ** 2, axis=-1))
+    heard[..., 2] = np.copysign(depth, position[..., 2])
+    return heard, np.where(is_lost[..., 1:2], np.float32(np.nan), velocity)
 
 
 def _disguise(inputs: np.ndarray, rng: np.random.Generator) -> None:

@@ -5,31 +5,34 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from usseg.frontend import SEQUENTIAL
 from usseg.frontend.cues import SHAPE
 from usseg.models.base import MaskModel
+from usseg.models.follow_net.examiner import Examiner, Verdict
+from usseg.models.follow_net.recall import COLUMNS, MARKS, TRAIL, lengthened, recall
 from usseg.models.follow_net.senses import WIDTH, Senses, Surroundings
 from usseg.models.follow_net.tracker import SIZES, SUMMARY, Tracker
 from usseg.models.range_net.windows import NEAREST_DEPTH, project
 from usseg.models.tracing import Stage
-from usseg.runtime.following import TRACKS
 from usseg.runtime.model import BACKGROUND
+from usseg.runtime.pacing import AGES
+from usseg.runtime.tracks import SURROUNDINGS, TRACKS
 
 WINDOW = (40, 32)
-STATE = 1, TRACKS, sum(SIZES)
 
 
-class Told(NamedTuple):
-    """What the network says after one ping."""
+class Followed(NamedTuple):
+    """After the tracker's step."""
 
-    probabilities: Tensor
-    """(1, rows, columns)."""
-    report: Tensor
-    """(1, TRACKS + 1, columns): see `usseg.runtime.following.REPORT`."""
     next_state: Tensor
     kept: Tensor
-    """(1, TRACKS): which of the report's rows the next report's first rows will follow."""
+    """(batch, TRACKS): which of the report's rows the next report's first rows will follow."""
+    report: Tensor
+    """(batch, TRACKS + 1, columns): see `usseg.runtime.tracks.REPORT`."""
+    summary: Tensor
+    """Each one's trail for the examiner, or else what its outline is drawn from."""
 
 
 class FollowNet(MaskModel):
@@ -37,17 +40,20 @@ class FollowNet(MaskModel):
 
     learning_rate, gradient_limit = 5e-3, 2.0
 
-    def __init__(self, *, size: str = "small") -> None:
-        super().__init__(size)
+    def __init__(self, *, size: str = "small", examines: bool = True) -> None:
+        """Unless it `examines`, the tracker has the last word, at every ping, and draws from its own memory."""
+        super().__init__(size, examines=examines)
         self.front_end, self.learning_rate = SEQUENTIAL, FollowNet.learning_rate  # at either size
         self.senses, self.tracker = Senses(), Tracker()
-        self.drawer = nn.Sequential(
-            nn.Linear(SUMMARY + WIDTH + 3, 224),
-            nn.ReLU(),
-            nn.Linear(224, 112),
-            nn.ReLU(),
-            nn.Linear(112, WINDOW[0] * WINDOW[1]),
-        )
+        self.examiner = Examiner() if examines else None
+        if not examines:
+            self.drawer = nn.Sequential(
+                nn.Linear(SUMMARY + WIDTH + 3, 224),
+                nn.ReLU(),
+                nn.Linear(224, 112),
+                nn.ReLU(),
+                nn.Linear(112, WINDOW[0] * WINDOW[1]),
+            )
 
     @property
     def has_learnt(self) -> bool:
@@ -56,7 +62,31 @@ class FollowNet(MaskModel):
 
     def hidden_weights(self) -> list[nn.Parameter]:
         last = self.tracker.judge[-1].weight
-        return [w for w in self.parameters() if w.ndim > 1 and min(w.shape) >= 16 and w is not last]
+        return [
+            w
+            for w in self.parameters()
+            if w.requires_grad and w.ndim > 1 and min(w.shape[:2]) >= 16 and w is not last
+        ]
+
+    def blank_state(self, count: int) -> Tensor:
+        """For so many recordings that have yet to start. With an examiner, it holds the trails too."""
+        return functional.pad(self.tracker.blank, (0, TRAIL if self.examiner else 0)).repeat(count, TRACKS, 1)
+
+    def follow(self, inputs: Tensor, state: Tensor, around: Surroundings) -> Followed:
+        """The tracker's step on a ping, (batch, fields, cues), `around.interval` after its last."""
+        if not self.examiner:
+            return Followed(*self.tracker(state, self.senses(inputs, around), around)[:4])
+        state, trails = state.split([sum(SIZES), TRAIL], 2)
+        step = self.tracker(state, self.senses(inputs, around), around)
+        trails, marks = lengthened(trails, step.report, step.kept)
+        return Followed(torch.cat([step.state, trails], 2), step.kept, step.report, marks)
+
+    def examine(
+        self, history: Tensor, ages: Tensor, trail: Tensor, own: Tensor, tracks: Tensor, around: Surroundings
+    ) -> Verdict:
+        """See `recall` and `Examiner`."""
+        assert self.examiner
+        return self.examiner(recall(history, ages, trail, around), trail, own, tracks, around, self.senses)
 
     def windows(self, summary: Tensor, rig: Tensor, centre: Tensor) -> Tensor:
         """(n, *WINDOW) logits, from each person's summary, their rig's features and their (n, 3) centre."""
@@ -65,40 +95,53 @@ class FollowNet(MaskModel):
         described = torch.cat([summary, rig, 2 * (sideways / depth).clamp(-2, 2), 2 / depth - 1], 1)
         return self.drawer(described).float().reshape(-1, *WINDOW) - 2
 
-    def forward(self, inputs: Tensor, state: Tensor, down: Tensor, across: Tensor, camera: Tensor) -> Told:  # type: ignore[override]
-        """One ping, (1, fields, cues), after the last one's `state`, which at first is `STATE` zeros.
-
-        `down` and `across` are the rig's `pixel_slopes`. Every likely person is drawn.
-        """
-        around = self.senses.survey(inputs[:, -1])
-        step = self.tracker(state + self.tracker.blank, self.senses(inputs, around), around)
-        rig, (presence, centre) = around.rig[0].expand(TRACKS + 1, -1), step.report[0, :, :4].split([1, 3], 1)
-        logits = self._drawn(step.summary[0], rig, centre - camera, down, across)
-        logits = torch.where(presence[:, :, None] > 0, logits, BACKGROUND).amax(0, keepdim=True)
-        return Told(logits.sigmoid(), step.report, step.state - self.tracker.blank, step.kept)
-
-    def _drawn(self, summary: Tensor, rig: Tensor, centre: Tensor, down: Tensor, across: Tensor) -> Tensor:
-        window = self.windows(summary, rig, centre)
+    def drawn(self, window: Tensor, centre: Tensor, down: Tensor, across: Tensor) -> Tensor:
+        """Each window's logits in the image, given its (n, 3) centre from the camera and `Rig.pixel_slopes`."""
         return project(window - BACKGROUND, centre[:, :, None], down, across) + (BACKGROUND - self.cut)
 
     def stages(self, image_size: Sequence[int]) -> dict[str, Stage]:
         def survey(inputs: Tensor) -> tuple[Tensor, ...]:
-            return *self.senses.survey(inputs[:, -1]), self.tracker.blank.expand(-1, TRACKS, -1) + 0
+            return *self.senses.survey(inputs[:, -1]), self.blank_state(1)
 
         def follow(inputs: Tensor, state: Tensor, *parts: Tensor) -> tuple[Tensor, ...]:
-            around = Surroundings(*parts)
-            return self.tracker(state, self.senses(inputs, around), around)[:4]
+            return tuple(self.follow(inputs, state, Surroundings(*parts)))
 
         def draw(summary: Tensor, rig: Tensor, centre: Tensor, down: Tensor, across: Tensor) -> Tensor:
-            return self._drawn(summary, rig[0], centre, down, across)
+            return self.drawn(self.windows(summary, rig[0], centre), centre, down, across)
 
-        inputs, names = torch.ones(1, *SHAPE), Surroundings._fields
-        *around, state = (part.detach() for part in survey(inputs))
-        following = {"inputs": inputs, "state": state, **dict(zip(names, around, strict=True))}
-        drawing = {"summary": torch.ones(1, SUMMARY), "rig": around[0], "centre": torch.ones(1, 3)}
-        drawing |= {"down": torch.ones(image_size[0]), "across": torch.ones(image_size[1])}
+        inputs = torch.ones(1, *SHAPE)
+        *parts, state = (part.detach() for part in survey(inputs))
+        around = dict(zip(SURROUNDINGS, parts, strict=True))
+        placing = {
+            "centre": torch.ones(1, 3),
+            "down": torch.ones(image_size[0]),
+            "across": torch.ones(image_size[1]),
+        }
+        stages = {
+            "survey": Stage(survey, {"inputs": inputs}, [*around, "state"]),
+            "follow": Stage(follow, {"inputs": inputs, "state": state, **around}, [*Followed._fields]),
+        }
+        if self.examiner:
+            stages |= self._examining_stages(self.examiner, around)
+            drawer, drawing = self.drawn, {"window": torch.ones(1, *WINDOW)}
+        else:
+            drawer, drawing = draw, {"summary": torch.ones(1, SUMMARY), "rig": around["rig"]}  # type: ignore[assignment]
+        return stages | {"draw": Stage(drawer, drawing | placing, ["logits"], free=("down", "across"))}
+
+    def _examining_stages(self, examiner: Examiner, around: dict[str, Tensor]) -> dict[str, Stage]:
+        def examine(*parts: Tensor) -> tuple[Tensor, ...]:
+            report, _, *rest = self.examine(*parts[:5], Surroundings(*parts[5:]))  # type: ignore[call-arg, arg-type]
+            return report, *rest
+
+        shapes = {"history": (len(AGES), *SHAPE), "ages": (len(AGES), 1), "trail": (len(MARKS), COLUMNS)}
+        shapes |= {"own": (1, COLUMNS), "tracks": (TRACKS + 1, COLUMNS)}
+        given, names = (
+            {name: torch.ones(1, *shape) for name, shape in shapes.items()} | around,
+            Verdict._fields[2:],
+        )
+        found = {name: part.detach() for name, part in zip(names, examine(*given.values())[1:], strict=True)}
+        found |= {"centre": torch.ones(1, 3), "camera": torch.zeros(1, 3)}
         return {
-            "survey": Stage(survey, {"inputs": inputs}, [*names, "state"]),
-            "follow": Stage(follow, following, ["next_state", "kept", "report", "summary"]),
-            "draw": Stage(draw, drawing, ["logits"], free=("down", "across")),
+            "examine": Stage(examine, given, ["report", *names]),
+            "outline": Stage(examiner.outline, found, ["window"]),
         }

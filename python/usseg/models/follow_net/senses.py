@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from usseg.frontend.cues import CONTEXT, FLAT, Moment, Setting
 from usseg.reference.cues import FIELDS
 
-WIDTH = 48
+WIDTH, DESCRIBED = 48, 28
 UPRIGHT = 0.4
 """What a metre of height counts for in the distance between two things, since people are tall."""
 CHEST_SPEED = 0.008
@@ -73,7 +73,7 @@ class Senses(nn.Module):
         super().__init__()
         self.rig = nn.Sequential(nn.Linear(17, 2 * WIDTH), nn.ReLU(), nn.Linear(2 * WIDTH, 3 * WIDTH))
         self.moment = nn.Linear(len(Moment._fields), 3 * WIDTH, bias=False)
-        self.first, self.second = nn.Linear(28, 2 * WIDTH, bias=False), nn.Linear(2 * WIDTH, WIDTH)
+        self.first, self.second = nn.Linear(DESCRIBED, 2 * WIDTH, bias=False), nn.Linear(2 * WIDTH, WIDTH)
         self.bodily = nn.Linear(WIDTH, 1)
         # The residual, moving, heard and step levels matter most against each other.
         ratios = [[1, 1, 0, 0], [-1, 0, 1, 1], [0, -1, -1, 0], [0, 0, 0, -1]]
@@ -128,9 +128,18 @@ class Senses(nn.Module):
     def forward(self, inputs: Tensor, around: Surroundings) -> Sighting:
         """From (batch, fields + 1, cues)."""
         cues, context = inputs.split([len(FIELDS), 1], 1)
-        xyz, powers, turns, rest, filled = cues.transpose(1, 2).split([3, 4, 2, 4, 1], 2)
+        features, places, filled = self.describe(cues.transpose(1, 2), around)
         moment = (context[:, :, len(Setting._fields) : len(CONTEXT)] * self.moment_scales).tanh()
         scene_bias, cue_bias = self.moment(moment).split([WIDTH, 2 * WIDTH], 2)
+        hidden = self.first(features)
+        hidden = (hidden + (around.cue_bias + cue_bias).to(hidden.dtype)).relu()
+        described, absence = self.second(hidden), ABSENT * filled - ABSENT
+        scene = filled.transpose(1, 2) @ described * self.overview + around.rig + scene_bias
+        return Sighting(described, places, self.bodily(described.relu()).float() + absence, absence, scene)
+
+    def describe(self, cues: Tensor, around: Surroundings) -> tuple[Tensor, Tensor, Tensor]:
+        """For (batch, n, fields): DESCRIBED features of about unit size, `locate`, and which are filled."""
+        xyz, powers, turns, rest, filled = cues.split([3, 4, 2, 4, 1], 2)
         places = locate(xyz, around.metric)
         reach, ratios = places[:, :, 3:4], powers @ self.ratios
         features = [
@@ -147,11 +156,7 @@ class Senses(nn.Module):
             rest * self.rest_scales - 1,
             (powers[:, :, 1:2] + 2 * (reach + 0.2).log()).clamp(max=14) / 3 - 2.5,
         ]
-        hidden = self.first(torch.cat(features, 2))
-        hidden = (hidden + (around.cue_bias + cue_bias).to(hidden.dtype)).relu()
-        described, absence = self.second(hidden), ABSENT * filled - ABSENT
-        scene = filled.transpose(1, 2) @ described * self.overview + around.rig + scene_bias
-        return Sighting(described, places, self.bodily(described.relu()).float() + absence, absence, scene)
+        return torch.cat(features, 2), places, filled
 
 
 def over_floor(places: Tensor, around: Surroundings) -> Tensor:

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from usseg.frontend.cues import SHAPE
 from usseg.models.follow_net.senses import WIDTH, Sighting, Surroundings, exact_product, locate, over_floor
-from usseg.runtime.following import TRACKS
+from usseg.runtime.tracks import TRACKS
 
 CUES = SHAPE[1]
 MEMORY, HEADS, TRENDS, SOCIAL = 96, 4, 48, 16
@@ -59,7 +59,7 @@ class Step(NamedTuple):
     kept: Tensor
     """(batch, TRACKS): which tracks those are."""
     report: Tensor
-    """See `usseg.runtime.following.REPORT`."""
+    """See `usseg.runtime.tracks.REPORT`."""
     summary: Tensor
     """(..., SUMMARY), from which the outline is drawn."""
     nearby: Tensor

@@ -10,6 +10,7 @@ from torch.nn import functional
 from usseg.frontend.points import CAMERA, CANDIDATES, CONTEXT, EDGES, HISTORY, LAYOUTS, PLACES
 from usseg.models.base import MaskModel, Terms, TrainingBatch
 from usseg.models.range_net.augment import augmented
+from usseg.models.range_net.drawer import WindowDrawer, silent_head
 from usseg.models.range_net.matching import match_people
 from usseg.models.range_net.point_layers import (
     ABSENT,
@@ -20,12 +21,10 @@ from usseg.models.range_net.point_layers import (
     describe_points,
     nearest_points,
 )
-from usseg.models.range_net.windows import splat, to_image
+from usseg.models.range_net.windows import to_image
 from usseg.models.tracing import Stage
 from usseg.runtime.model import BACKGROUND
 
-GRID = (20, 16)
-SUBPIXELS = 2
 TRAINING_IMAGE = (60, 90)
 AIM_UNIT = 0.2
 """As x/z. It sets how fast the aim is learned."""
@@ -58,7 +57,7 @@ class Detections(NamedTuple):
         return Detections(*(part[chosen] for part in self))
 
 
-class RangeNet(MaskModel):
+class RangeNet(MaskModel, WindowDrawer):
     """Maps a point front end's (batch, fields, points) to logits. `published` doubles its widths."""
 
     def __init__(self, *, size: str = "small", front_end: str = "recent-points", points: int = 160) -> None:
@@ -78,20 +77,15 @@ class RangeNet(MaskModel):
             nn.ReLU(True),
         )
         self.first_look = AttentionPool(point, 4, width)
-        self.travel = _head(nn.Linear(width, 6))
+        self.travel = silent_head(nn.Linear(width, 6))
         self.to_points = nn.Linear(width, point)
         self.placed = PointLinear(9, point, bias=False)
         self.again = nn.Sequential(nn.ReLU(True), PointLinear(point, point), nn.ReLU(True))
         self.second_look = AttentionPool(point, 8, width)
         self.norm = nn.LayerNorm(width)
-        self.verdict = _head(nn.Linear(width, 4))
+        self.verdict = silent_head(nn.Linear(width, 4))
 
-        self.marks = PointLinear(point, fine)
-        self.pose = nn.Linear(width, GRID[0] * GRID[1] // 16 * coarse)
-        self.down = nn.ModuleList(_level(inputs, coarse, 2) for inputs in (fine, coarse))
-        self.up = nn.ModuleList(_level(width, width, 1) for width in (coarse, coarse, fine))
-        self.narrow = nn.Conv2d(coarse, fine, 1)
-        self.mask = _head(nn.Conv2d(fine, SUBPIXELS**2, 1), -2.0)
+        self._add_drawer(point, width, fine, coarse)
         self.aim = nn.Parameter(torch.zeros(()))
         """How far to the right of its echoes the camera sees a person, in units of AIM_UNIT.
 
@@ -127,13 +121,7 @@ class RangeNet(MaskModel):
 
     def draw(self, found: Detections, image_size: Sequence[int], aim: Tensor, cut: Tensor | float) -> Tensor:
         """Each candidate's logits less `cut`, (n, rows, columns)."""
-        fine = splat(self.marks(found.points), found.filled, found.offsets, found.centre, GRID)
-        middle = self.down[0](fine)  # (n, width, 10, 8)
-        pose = self.pose(found.summary).reshape(-1, GRID[0] // 4, GRID[1] // 4, self.narrow.in_channels)
-        x = self.up[0](self.down[1](middle) + pose.permute(0, 3, 1, 2))  # (n, width, 5, 4)
-        x = self.up[1](middle + functional.interpolate(x, scale_factor=2))
-        x = self.up[2](fine + functional.interpolate(self.narrow(x), scale_factor=2))
-        window = functional.pixel_shuffle(self.mask(x), SUBPIXELS).squeeze(1).float()  # (n, 40, 32)
+        window = self.window(found.summary, found.points, found.filled, found.offsets, found.centre)
         centre = _aimed(found.centre.detach(), aim)
         return to_image(window - BACKGROUND, centre, found.edges, image_size) + (BACKGROUND - cut)
 
@@ -224,16 +212,3 @@ def _aimed(positions: Tensor, aim: Tensor) -> Tensor:
     """(n, 3, 1) positions as the camera has them, for one aim or (n, 1, 1)."""
     x, y, z = positions.split([1, 1, 1], 1)
     return torch.cat([x + AIM_UNIT * aim * z, y, z], 1)
-
-
-def _level(inputs: int, outputs: int, stride: int) -> nn.Module:
-    convolution = nn.Conv2d(inputs, outputs, 3, stride, padding=1)
-    nn.init.kaiming_normal_(convolution.weight, nonlinearity="relu")
-    return nn.Sequential(convolution, nn.ReLU(True))
-
-
-def _head(layer: nn.Linear | nn.Conv2d, start: float = 0.0) -> nn.Module:
-    assert layer.bias is not None
-    nn.init.zeros_(layer.weight)
-    nn.init.constant_(layer.bias, start)
-    return layer

@@ -1,7 +1,6 @@
 """follow-net's training step: truncated backpropagation, with its tracks carried through whole episodes."""
 
 import copy
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,13 @@ import torch
 from torch import nn
 
 from usseg.learn.cluster import Cluster
-from usseg.learn.following.episode import Episode
 from usseg.learn.following.losses import filled_in, loss_terms
+from usseg.learn.following.pools import Pool
 from usseg.learn.following.streams import Streams, Stretch
 from usseg.learn.following.unrolling import Carried, Run, unroll
 from usseg.models.base import Terms
 from usseg.models.follow_net.network import FollowNet
 
-Pool = Callable[[int], Sequence[Episode]]
-"""The episodes from which one process draws at a step."""
 PINGS = 16
 """Of each stream, in a step."""
 MOST_TURNS, STEPS_A_TURN = 48, 100
@@ -25,7 +22,7 @@ MOST_TURNS, STEPS_A_TURN = 48, 100
 comes again within a few steps is learnt by heart, and teaches no more."""
 
 
-class FollowingObjective(nn.Module):
+class TrackingObjective(nn.Module):
     """Maps a step's number to its losses, over this process's share of the `run`'s streams.
 
     With `conserving`, what the labels leave out is taken from the network as it is now, so that fine-tuning

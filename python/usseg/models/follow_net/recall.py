@@ -1,0 +1,62 @@
+"""What the examiner is given of a track's past: its trail, and the cues that lay along it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from usseg.frontend.cues import CONTEXT, SHAPE, Setting
+from usseg.models.follow_net.senses import Surroundings
+from usseg.reference.cues import FIELDS
+from usseg.runtime.pacing import AGES, STEP
+from usseg.runtime.tracks import REPORT, TRACKS
+
+POINTS = 160
+COLUMNS = sum(REPORT.values())
+MARKS = (0, 1, 2, 3, 5, 7, 9, 12, 15, 19)
+"""The steps ago at which the examiner sees a track's reports."""
+TRAIL = (MARKS[-1] + 1) * COLUMNS
+UNBORN = -12.0
+"""A track's logit before it began."""
+_NEAREST_MARKS = np.abs(np.c_[list(AGES)] / STEP - MARKS).argmin(axis=1).tolist()
+_LEVEL, _FILLED, _CUES = FIELDS.index("level"), FIELDS.index("filled"), SHAPE[1]
+
+
+class Recalled(NamedTuple):
+    """Each starts with the axis of the tracks."""
+
+    cues: Tensor
+    """(n, POINTS, fields)."""
+    pings: Tensor
+    """(n, POINTS, AGES): 1 for the ping that each is from."""
+    ages: Tensor
+    """(n, AGES, 1) seconds."""
+    centres: Tensor
+    """(n, AGES, 3): where the track was then."""
+    moments: Tensor
+    """(n, AGES, the fields of a `Moment`)."""
+
+
+def lengthened(trails: Tensor, report: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
+    """The (batch, TRACKS, TRAIL) trails after a step, and each reported track's (MARKS, COLUMNS)."""
+    newest = report[:, TRACKS:]
+    unborn = torch.cat([0 * newest[:, :, :1] + UNBORN, newest[:, :, 1:]], 2).repeat(1, 1, MARKS[-1] + 1)
+    trails = torch.cat([report, torch.cat([trails, unborn], 1)[:, :, :-COLUMNS]], 2)
+    marks = trails.reshape(-1, TRACKS + 1, MARKS[-1] + 1, COLUMNS)[:, :, list(MARKS)]
+    return trails.gather(1, kept[:, :, None].expand(-1, -1, TRAIL)), marks
+
+
+def recall(history: Tensor, ages: Tensor, trail: Tensor, around: Surroundings) -> Recalled:
+    """The nearest, newest and clearest of (n, AGES, fields + 1, cues), from pings (n, AGES, 1) seconds old."""
+    centres = trail[:, _NEAREST_MARKS, 1:4]
+    offsets = history[:, :, :3] - centres[:, :, :, None]
+    weights = (around.metric * around.metric).sum(2)[:, None, :, None]
+    costs = (2.5 * weights * offsets * offsets).sum(2) - 0.08 * history[:, :, _LEVEL].clamp(max=9)
+    costs = costs - 1000 * history[:, :, _FILLED] + 0.3 * (ages + 0.2).log()
+    chosen = costs.flatten(1).topk(POINTS, largest=False, sorted=False).indices[:, :, None]
+    cues, context = history.split([len(FIELDS), 1], 2)
+    cues = cues.transpose(2, 3).flatten(1, 2).gather(1, chosen.expand(-1, -1, len(FIELDS)))
+    middles = _CUES * (torch.arange(len(AGES), device=ages.device) + 0.5) - 0.5
+    pings = ((chosen.float() - middles).abs() < _CUES / 2).float()
+    return Recalled(cues, pings, ages, centres, context[:, :, 0, len(Setting._fields) : len(CONTEXT)])

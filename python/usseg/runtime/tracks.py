@@ -1,0 +1,99 @@
+"""follow-net's graphs, as tracks that step and can be drawn."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from usseg.frontend.cues import SHAPE
+from usseg.rig import Rig
+from usseg.runtime.model import Model
+from usseg.runtime.pacing import WORTH_A_LOOK, lookbacks, pace
+
+TRACKS = 7
+"""People and other things, followed at once."""
+REPORT = {"presence": 1, "centre": 3, "velocity": 3, "postures": 3, "fell": 1}
+"""What the network says of a track, and in how many columns. See `usseg.people.member.Reading`."""
+SURROUNDINGS = ("rig", "cue_bias", "metric", "floor", "axes", "bounds", "interval", "turn_speed")
+"""What the `survey` graph gives, before the first state."""
+DISMISSED = -9.0
+"""The logit of a track that was not worth a look, or that repeats another."""
+SAME = 0.35
+"""Metres within which two tracks are one person."""
+Outline = Callable[[np.ndarray], np.ndarray]
+"""From a person's (3,) centre to the image's logits."""
+
+
+class Tracks:
+    """The tracker alone, at every ping."""
+
+    def __init__(self, model: Model, rig: Rig, interval: float) -> None:
+        self._graphs, self._camera, self.pace = model.sessions, rig.camera.astype(np.float32)[None], 1
+        self._slopes = [np.asarray(slopes, np.float32) for slopes in rig.pixel_slopes()]
+
+    def start(self, inputs: np.ndarray) -> None:
+        """Forget all, and read the rig from a ping's inputs."""
+        *around, self._state = self._graphs["survey"](inputs[None])
+        self._around = dict(zip(SURROUNDINGS, around, strict=True))
+
+    def hear(self, inputs: np.ndarray) -> None:
+        """Take the next ping."""
+        self._inputs = inputs[None]
+
+    def step(self, elapsed: float) -> tuple[list[list[float]], list[int]]:
+        """Each track's `REPORT` at that ping, and which of them the next step's first rows will be."""
+        self._around["interval"][:] = elapsed
+        follow = self._graphs["follow"]
+        self._state, kept, self._report, self._summary = follow(self._inputs, self._state, **self._around)
+        return self._report[0].tolist(), kept[0].tolist()
+
+    def outline(self, row: int) -> Outline:
+        """Of one of the last step's tracks."""
+        return partial(self._draw, self._summary[:, row], self._around["rig"])
+
+    def _draw(self, *parts: np.ndarray) -> np.ndarray:
+        return self._graphs["draw"](*parts[:-1], parts[-1] - self._camera, *self._slopes)[0][0]
+
+
+class ExaminedTracks(Tracks):
+    """The tracker a few times a second, with the examiner's word on each track that may be a person."""
+
+    def __init__(self, model: Model, rig: Rig, interval: float) -> None:
+        super().__init__(model, rig, interval)
+        self._lookbacks, self.pace = lookbacks(interval), pace(interval)
+        self._ages = (interval * self._lookbacks).astype(np.float32)[None, :, None]
+
+    def start(self, inputs: np.ndarray) -> None:
+        super().start(inputs)
+        self._past, self._newest = np.zeros((self._lookbacks[-1] + 1, *SHAPE), np.float32), 0
+
+    def hear(self, inputs: np.ndarray) -> None:
+        super().hear(inputs)
+        self._newest = (self._newest + 1) % len(self._past)
+        self._past[self._newest] = inputs
+
+    def step(self, elapsed: float) -> tuple[list[list[float]], list[int]]:
+        reports, kept = super().step(elapsed)
+        self._verdicts, history = {}, self._past[None, self._newest - self._lookbacks]
+        for row, report in enumerate(reports):
+            if report[0] > WORTH_A_LOOK:
+                track = self._summary[:, row], self._report[:, row : row + 1], self._report
+                self._verdicts[row] = self._graphs["examine"](history, self._ages, *track, **self._around)
+                report[:] = self._verdicts[row][0][0].tolist()
+            else:
+                report[0] = DISMISSED
+        return without_repeats(reports), kept
+
+    def outline(self, row: int) -> Outline:
+        report, *parts = self._verdicts[row]
+        return partial(self._draw, *self._graphs["outline"](*parts, report[:, 1:4].copy(), self._camera))
+
+
+def without_repeats(reports: list[list[float]]) -> list[list[float]]:
+    """Dismiss, in place, each likely track that lies on a likelier one."""
+    likely = sorted((report for report in reports if report[0] > 0), reverse=True)
+    for number, report in enumerate(likely):
+        if any(math.dist(report[1:4], other[1:4]) < SAME for other in likely[:number]):
+            report[0] = DISMISSED
+    return reports
