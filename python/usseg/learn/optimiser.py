@@ -49,7 +49,7 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 
 
 def make_optimisers(network: MaskModel) -> list[torch.optim.Optimizer]:
-    """Between them they hold each unfrozen parameter once. Before each step, give each its "share" of the rate."""
+    """Between them they hold each unfrozen weight once. Before a step, give each its "share" of the rate."""
     hidden = network.hidden_weights()
     rest = [
         weight

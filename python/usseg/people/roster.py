@@ -1,29 +1,35 @@
-"""From what a network says of its tracks at each ping, to who is there and what happens to them."""
+"""From what a network says of its tracks at each step, to who is there and what happens to them."""
 
 import itertools
 import math
 from collections.abc import Sequence
 
-from usseg.people.member import Member, Reading
+from usseg.people.member import WALKING, Member, Reading
 from usseg.people.person import Event
 from usseg.rig import Rig
 
 # Logits that a track is a person. These were all chosen on the tuning set.
-LIKELY, SURE, BOOST = 3.0, 5.0, 8.0
-"""A ping over the first is evidence, and what it has over the second counts so many times more."""
-IN_COMPANY = 3.0
-"""By which both are lower beside someone else, where the network is less sure and the room is not empty."""
-EVIDENCE = 4.0
-"""The seconds × logits from which a track is a person."""
+MOVING, STILL_AT_FIRST, STILL_LATER = 1.0, 1.5, 3.0
+"""Over which a track gains evidence. People come by moving, so one that is still needs more, above all once
+the recording's first SETTLING_IN seconds have passed."""
+SETTLING_IN = 20.0
+SURE, BOOST = 2.0, 4.0
+"""What it has over that by more than the first counts so many times more."""
+IN_COMPANY = 0.5
+"""By which all are lower beside someone else, where the network is less sure and the room is not empty."""
+EVIDENCE, DISTRUST = 2.0, 2.0
+"""The seconds × logits from which a track is a person, and the most that may stand against it."""
 OPENING, AT_FIRST_SIGHT, ON_TRIAL = 0.3, 0.5, 2.0
 """Seconds at a recording's start with no time for evidence; the logit that is then enough to be shown; and
 the seconds within which the evidence must follow."""
 REACH, FAR_REACH = 0.9, 2.0
 """Metres from someone who is doubted, within which a likely track or a sure one carries on their id."""
+APART = 0.6
+"""Metres from someone, within which a new track is a part of them."""
 
 
 class Roster:
-    """Call `update` and then `keep` for each ping."""
+    """Call `update` and then `keep` for each step."""
 
     def __init__(self, rig: Rig) -> None:
         self._rig, self._ids = rig, itertools.count()
@@ -37,32 +43,25 @@ class Roster:
     ) -> tuple[list[Member], list[Event]]:
         """Take each track's `Reading` as a row. Returns who is in view, oldest first, and what happened."""
         self._start = time if self._start is None else self._start
-        taken, earlier, self._evidence = {member.row for member in self._members}, self._evidence, {}
-        leeway = IN_COMPANY * any(one.is_fresh and one not in self._on_trial for one in self._members)
-        events = []
+        self._weigh(time - self._start, elapsed, tracks)
+        taken, events = {member.row for member in self._members}, []
         for row, track in enumerate(tracks):
-            if track[0] <= 0 and row not in earlier:
-                continue
-            weight = track[0] + leeway - LIKELY + BOOST * max(track[0] + leeway - SURE, 0)
-            if (evidence := min(earlier.get(row, 0) + weight * elapsed, EVIDENCE)) > 0:
-                self._evidence[row] = evidence
             if track[0] > 0 and row not in taken:
-                events += self._consider(time, row, tracks, evidence)
+                events += self._consider(time, row, tracks)
         self._on_trial = [one for one in self._on_trial if self._evidence.get(one.row, 0) < EVIDENCE]  # type: ignore[arg-type]
         if time - self._start > ON_TRIAL:
             for member in self._on_trial:
                 member.doubt()
             self._on_trial = []
         for member in self._members:
-            if kind := member.update(
-                time, elapsed, None if member.row is None else Reading.of(tracks[member.row])
-            ):
+            reading = None if member.row is None else Reading.of(tracks[member.row])
+            if kind := member.update(time, elapsed, reading):
                 events.append(Event(time, member.id, kind))
         self._members = [member for member in self._members if not member.has_left]
         return [member for member in self._members if member.credit > 0], events
 
     def keep(self, rows: Sequence[int]) -> None:
-        """Say which of the last ping's tracks the next ping's first rows will be."""
+        """Say which of the last step's tracks the next step's first rows will be."""
         moved = {old: new for new, old in enumerate(rows)}
         self._evidence = {moved[row]: amount for row, amount in self._evidence.items() if row in moved}
         for member in self._members:
@@ -74,19 +73,31 @@ class Roster:
         for member in self._members:
             member.doubt()
 
-    def _consider(
-        self, time: float, row: int, tracks: Sequence[Sequence[float]], evidence: float
-    ) -> list[Event]:
+    def _weigh(self, age: float, elapsed: float, tracks: Sequence[Sequence[float]]) -> None:
+        leeway = IN_COMPANY * any(one.is_fresh and one not in self._on_trial for one in self._members)
+        still = STILL_AT_FIRST if age < SETTLING_IN else STILL_LATER
+        for row, track in enumerate(tracks):
+            is_moving, earlier = math.hypot(*track[4:7]) > WALKING, self._evidence.get(row, 0)
+            over = track[0] + leeway - (MOVING if is_moving else still)
+            # What went about as no person does, such as a pet, is not soon taken for one when it lies down.
+            least = -DISTRUST if is_moving else min(earlier, 0)
+            self._evidence[row] = min(max(earlier + (over + BOOST * max(over - SURE, 0)) * elapsed, least), EVIDENCE)
+
+    def _consider(self, time: float, row: int, tracks: Sequence[Sequence[float]]) -> list[Event]:
         """A track that is nobody's may be someone who is doubted, someone new, or too soon to tell."""
-        reading, is_sure = Reading.of(tracks[row]), evidence >= EVIDENCE
+
+        def distance(member: Member) -> float:
+            return math.dist(member.reading.centre, reading.centre)
+
+        reading, is_sure = Reading.of(tracks[row]), self._evidence[row] >= EVIDENCE
         doubted = [one for one in self._members if one.row is None or tracks[one.row][0] < 0]
-        nearest = min(doubted, key=lambda one: math.dist(one.reading.centre, reading.centre), default=None)
+        nearest = min(doubted, key=distance, default=None)
         is_first_sight = time - (self._start or 0) < OPENING and reading.presence > AT_FIRST_SIGHT
         reach = FAR_REACH if is_sure else REACH * (is_first_sight or bool(nearest and nearest.is_proven))
-        if nearest and math.dist(nearest.reading.centre, reading.centre) < reach:
+        if nearest and distance(nearest) < reach:
             nearest.row = row
             return []
-        if not (is_sure or is_first_sight):
+        if not (is_sure or is_first_sight) or any(distance(one) < APART for one in self._members):
             return []
         self._members.append(member := Member(next(self._ids), row, time, reading, self._rig))
         self._on_trial.append(member)

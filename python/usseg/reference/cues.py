@@ -25,6 +25,9 @@ VIEW_MARGIN = 0.2
 NEIGHBOURHOOD, CROWDING = 0.5, 0.4
 """Each clearer peak within so many metres costs a peak so much of its ln power, so that a faint person keeps
 a few columns beside a loud one."""
+RIVAL, UNLIKELY = 1.2, 14
+"""What it costs not to be a reflector's likeliest direction, and for each ln of power by which it falls short.
+Or else the loudest few reflectors' grating lobes would take every column."""
 MOST_PEAKS = 128
 LEAST_POWER = 0.1
 
@@ -75,6 +78,8 @@ def find_cues(
 
 def _choose(found: cells.RangePeaks, floors: np.ndarray, most: int) -> np.ndarray:
     faintness = np.log(floors[found.cells] / found.powers)
+    if found.rivalry:
+        faintness += RIVAL * (found.rivalry.shares < 1) - UNLIKELY * np.log(found.rivalry.shares)
     rows = faintness.argsort(kind="stable")[:MOST_PEAKS]
     if len(rows) <= most:
         return rows

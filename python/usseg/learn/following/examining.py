@@ -1,4 +1,4 @@
-"""The examiner's training step. It has no memory, so each step draws its cases afresh from all the episodes."""
+"""The examiner's training step. It has no memory, so each step draws its cases afresh from all episodes."""
 
 import copy
 from typing import Any, NamedTuple

@@ -67,7 +67,7 @@ class Examiner(WindowDrawer):
     def forward(
         self, past: Recalled, trail: Tensor, own: Tensor, tracks: Tensor, around: Surroundings, senses: Senses
     ) -> Verdict:
-        """`own` is the track's (n, 1, columns) report, `tracks` are everyone's, and `trail` its earlier ones."""
+        """`own` is a track's (n, 1, columns) report, `trail` its earlier ones, and `tracks` everyone's."""
         _, centre, velocity, _, _ = own.split(_COLUMNS, 2)
         here, moments = locate(centre, around.metric), (past.moments * senses.moment_scales).tanh()
         context = self.context(self._context(here, own, tracks, trail, moments, around))  # (n, 1, SUMMARY)
@@ -166,7 +166,7 @@ class _Look(nn.Module):
 
 @torch.no_grad()
 def _kin(offsets: Tensor, filled: Tensor) -> tuple[Tensor, Tensor]:
-    """(n, points, points) weights of the cues that may be each one's reflector, and their (n, points, 1) sums.
+    """(n, points, points) weights of the cues that may be each one's reflector, and their sums.
 
     Noise and grating lobes land somewhere new at each ping, and a body's echoes do not.
     """

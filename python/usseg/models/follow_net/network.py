@@ -1,4 +1,4 @@
-"""FollowNet: follows whatever echoes, tells which of it is a person, and draws them."""
+"""FollowNet: a tracker follows whatever echoes, and an examiner tells which is a person and draws them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -41,7 +41,7 @@ class FollowNet(MaskModel):
     learning_rate, gradient_limit = 5e-3, 2.0
 
     def __init__(self, *, size: str = "small", examines: bool = True) -> None:
-        """Unless it `examines`, the tracker has the last word, at every ping, and draws from its own memory."""
+        """Unless it `examines`, the tracker has the last word, at every ping, and draws from its memory."""
         super().__init__(size, examines=examines)
         self.front_end, self.learning_rate = SEQUENTIAL, FollowNet.learning_rate  # at either size
         self.senses, self.tracker = Senses(), Tracker()
@@ -96,7 +96,7 @@ class FollowNet(MaskModel):
         return self.drawer(described).float().reshape(-1, *WINDOW) - 2
 
     def drawn(self, window: Tensor, centre: Tensor, down: Tensor, across: Tensor) -> Tensor:
-        """Each window's logits in the image, given its (n, 3) centre from the camera and `Rig.pixel_slopes`."""
+        """Each window in the image, given its (n, 3) centre from the camera and `Rig.pixel_slopes`."""
         return project(window - BACKGROUND, centre[:, :, None], down, across) + (BACKGROUND - self.cut)
 
     def stages(self, image_size: Sequence[int]) -> dict[str, Stage]:

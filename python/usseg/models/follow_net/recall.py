@@ -48,7 +48,7 @@ def lengthened(trails: Tensor, report: Tensor, kept: Tensor) -> tuple[Tensor, Te
 
 
 def recall(history: Tensor, ages: Tensor, trail: Tensor, around: Surroundings) -> Recalled:
-    """The nearest, newest and clearest of (n, AGES, fields + 1, cues), from pings (n, AGES, 1) seconds old."""
+    """The nearest, newest and clearest of (n, AGES, fields + 1, cues), which are (n, AGES, 1) `ages` old."""
     centres = trail[:, _NEAREST_MARKS, 1:4]
     offsets = history[:, :, :3] - centres[:, :, :, None]
     weights = (around.metric * around.metric).sum(2)[:, None, :, None]
