@@ -22,11 +22,11 @@ TRACKER_EPISODES = {
     "vigil": (45, 45),
 }
 EXAMINER_EPISODES = {course: (last, last) for course, (_, last) in TRACKER_EPISODES.items()} | {
-    "scene": (7400, 19000),
-    "glimpse": (1700, 5200),
-    "tumble": (850, 2400),
-    "decoy": (200, 4500),
-    "company": (100, 1800),
+    "scene": (7400, 16000),
+    "glimpse": (1700, 5000),
+    "tumble": (850, 2000),
+    "decoy": (200, 3500),
+    "company": (100, 1300),
 }
 GROWING = 0.75
 """The share of the steps over which they grow."""

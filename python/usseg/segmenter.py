@@ -87,7 +87,7 @@ class Segmenter:
         self.zoning, self._watcher = Zoning(load_zones(zones, self.rig)), self._new_watcher()
         if self.zoning.zones:
             self.model.check_locates()
-        self._lock = threading.Lock()
+        self._lock, self._served = threading.Lock(), self.rig
 
     @property
     def dropped(self) -> int:
@@ -116,7 +116,17 @@ class Segmenter:
         self.reset()
         return map(self._frame, self._front_end.read(source))
 
+    def _check_what_is_left(self, used: Rig) -> None:
+        try:
+            self.model.check_rig(used)
+        except ValueError as error:
+            failed = ", ".join(map(str, used.unused_channels))
+            raise ValueError(f"too little of the array is left without channels {failed}: {error}") from error
+        self._served = used
+
     def _frame(self, view: View) -> Frame:
+        if self._front_end.used is not self._served and self.model.has_memory:
+            self._check_what_is_left(self._front_end.used)
         sight, size = self._watcher.see(view), self.rig.image_size
         people, events = self.zoning.apply(view.time, sight.people, sight.events)
         present = bool(people) if sight.people else sight.present

@@ -118,7 +118,7 @@ def test_a_version_2_file_gives_the_same_masks_and_converts(name, command, tmp_p
     assert np.array_equal(old, new) and (old != shipped).sum() < 3 < old.sum()
 
 
-@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("version", [2, 3, 4])
 def test_a_small_stored_file_of_each_version_opens(version):
     model = open_model(FIXTURES / f"model-v{version}.safetensors")
     assert model.rig == Rig() and model.training == {"note": "kept"}

@@ -78,3 +78,19 @@ def test_a_chest_that_was_there_from_the_start_is_the_clearest_motion_and_turns_
     place = CHEST if rig.mic_count > 1 else [0, 0, np.linalg.norm(CHEST)]
     np.testing.assert_allclose([cue[axis] for axis in "xyz"], place, atol=0.04)
     assert 0.5 < cue["drift"] / (4 * np.pi * step) < 1.1  # The recent mean takes a share.
+
+
+def test_a_loud_bodys_grating_lobes_leave_columns_for_a_faint_reflector():
+    ranges = np.repeat(np.linspace(1, 1.4, 6), 9)
+    slopes = np.tile(np.linspace(-0.8, 0.8, 9), 6)
+    shares = np.where(slopes == 0, 1, 0.9)
+    ranges, slopes, shares = np.append(ranges, 3), np.append(slopes, 0.1), np.append(shares, 1)
+    powers, directions = np.where(ranges < 2, 100, 10) * shares, cells.unit_vectors(np.c_[slopes, 0 * slopes])
+    rivalry = cells.Rivalry(np.arange(55) // 9, shares)
+    found = cells.RangePeaks(
+        np.zeros(55, int), ranges, powers, powers**0.5, directions, ranges[:, None] * directions, rivalry
+    )
+    parts, beams = np.ones((4, 8, 2), complex), lambda _, peaks: np.ones((4, len(peaks.cells)), complex)
+    inputs, _ = find_cues(parts, np.zeros(8), (1, 1, 1), 0, lambda *_: found, beams)
+    kept = inputs[FIELDS.index("share"), STILL_CUES:] == 1
+    assert kept.sum() == 7 and inputs[FIELDS.index("z"), STILL_CUES:].max() > 2.9

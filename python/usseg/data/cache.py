@@ -27,7 +27,7 @@ from usseg.data.labels import read_labels
 from usseg.frontend import SEQUENTIAL
 from usseg.rig import Rig
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 FOLDER_NAME = ".usseg-cache"
 
 

@@ -54,6 +54,11 @@ class FrontEnd(ABC):
         """How many pings `process` has left out since the last reset because NaN spoiled them."""
         return self._pings.dropped
 
+    @property
+    def used(self) -> Rig:
+        """The rig without the channels that have failed since the last reset."""
+        return self._used
+
     def reset(self) -> None:
         """Forget the pings so far, and go back to the reference's room."""
         self._pings = PingStream(self.rig, reference=self._first_empty)

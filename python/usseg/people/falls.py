@@ -4,6 +4,8 @@ LIKELY = 0.5
 """The network's logit of a fall, over which evidence gathers."""
 EVIDENCE = 1.5
 """Seconds × logits. Chosen on the tuning set."""
+AT_EASE = 2.0
+"""The most that stands against it, for someone who has been seen to lie down."""
 RISEN = 1.0
 """Seconds of standing, after which someone who fell has got up."""
 
@@ -16,7 +18,8 @@ class FallWatch:
 
     def update(self, elapsed: float, fell: float, posture: str | None) -> str | None:
         """Take the next ping's logit of a fall and posture, and return the kind of any event."""
-        self._evidence = min(max(self._evidence + (fell - LIKELY) * elapsed, 0), 2 * EVIDENCE)
+        least = -AT_EASE if posture == "lying" else 0
+        self._evidence = min(max(self._evidence + (fell - LIKELY) * elapsed, least), 2 * EVIDENCE)
         self._standing = self._standing + elapsed if posture == "standing" else 0
         if self.is_down:
             self.is_down = self._standing < RISEN or self._evidence > 0

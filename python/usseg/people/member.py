@@ -17,8 +17,10 @@ WALKING, RESTED, FADING = 0.35, 0.5, 0.03
 """People come and go by moving. Under this speed for so many seconds, they lose only so much a second."""
 EDGE = 0.25
 """Metres from the rim of the view, within which one step may take them out of it."""
-TRUSTED, STRAYED = 3.0, 0.45
+TRUSTED, STRAYED = 2.0, 0.45
 """Under this logit, a track that is so many metres from where someone rests has drifted off them."""
+PROOF_MOVING, PROOF_STILL, PROOF = 2.0, 3.5, 0.5
+"""The logits over which someone is being proven a person, and the seconds × logits that do it."""
 PATIENCE, PATIENCE_WHEN_DOWN = 2.0, 300.0
 """Seconds without credit, after which someone has left. Whoever has fallen is unlikely to."""
 POSTURE_TIME, SURE_POSTURE = 0.3, 0.5
@@ -54,12 +56,15 @@ class Member:
         """Its latest that was believed."""
         self.is_fresh = True
         """Whether that is this ping's."""
-        self.is_proven = False
-        """Whether a track was ever trusted to be them, without which they are not held at rest."""
-        self.has_left = False
+        self.has_left, self._proof = False, 0.0
         self._rig, self._rested, self._has_directions = rig, 0.0, tells_direction(rig)
         self._shown, self._rest = time, reading.centre
         self._postures, self._falls = list(reading.postures), FallWatch()
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether a track was ever sure of them, without which they are not held at rest."""
+        return self._proof > PROOF
 
     @property
     def posture(self) -> str | None:
@@ -70,7 +75,7 @@ class Member:
 
     def doubt(self) -> None:
         """Show them no more, unless a track is sure of them."""
-        self.row, self.credit, self.is_proven = None, 0, False
+        self.row, self.credit, self._proof = None, 0, 0
 
     def update(self, time: float, elapsed: float, reading: Reading | None) -> str | None:
         """Take their track's next reading, and return the kind of any event."""
@@ -95,10 +100,11 @@ class Member:
         if reading is None or not self.is_fresh:
             return None
         self.reading, self._rested = reading, self._rested + elapsed
-        self.is_proven |= reading.presence > TRUSTED
+        is_walking = math.hypot(*reading.velocity) > WALKING
+        self._proof += max(reading.presence - (PROOF_MOVING if is_walking else PROOF_STILL), 0) * elapsed
         if reading.presence > TRUSTED or not is_resting:
             self._rest = reading.centre
-            if math.hypot(*reading.velocity) > WALKING:
+            if is_walking:
                 self._rested, self.credit = 0, min(self.credit, WALKING_CREDIT)
         rate = min(elapsed / POSTURE_TIME, 1)
         self._postures = [

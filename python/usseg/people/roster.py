@@ -13,6 +13,8 @@ MOVING, STILL_AT_FIRST, STILL_LATER = 1.0, 1.5, 3.0
 """Over which a track gains evidence. People come by moving, so one that is still needs more, above all once
 the recording's first SETTLING_IN seconds have passed."""
 SETTLING_IN = 20.0
+LYING = 0.5
+"""What a still track needs on top if it lies, as a pet does."""
 SURE, BOOST = 2.0, 4.0
 """What it has over that by more than the first counts so many times more."""
 IN_COMPANY = 0.5
@@ -78,10 +80,12 @@ class Roster:
         still = STILL_AT_FIRST if age < SETTLING_IN else STILL_LATER
         for row, track in enumerate(tracks):
             is_moving, earlier = math.hypot(*track[4:7]) > WALKING, self._evidence.get(row, 0)
-            over = track[0] + leeway - (MOVING if is_moving else still)
+            over = track[0] + leeway - (MOVING if is_moving else still + LYING * (track[9] > max(track[7:9])))
             # What went about as no person does, such as a pet, is not soon taken for one when it lies down.
             least = -DISTRUST if is_moving else min(earlier, 0)
-            self._evidence[row] = min(max(earlier + (over + BOOST * max(over - SURE, 0)) * elapsed, least), EVIDENCE)
+            self._evidence[row] = min(
+                max(earlier + (over + BOOST * max(over - SURE, 0)) * elapsed, least), EVIDENCE
+            )
 
     def _consider(self, time: float, row: int, tracks: Sequence[Sequence[float]]) -> list[Event]:
         """A track that is nobody's may be someone who is doubted, someone new, or too soon to tell."""

@@ -15,7 +15,7 @@ from usseg.rig.pulse import KINDS
 from usseg.runtime.model import Model
 from usseg.runtime.store import Format
 
-MODEL_FORMAT = Format("model", 3, "pass a file that `usseg train` wrote")
+MODEL_FORMAT = Format("model", 4, "pass a file that `usseg train` wrote")
 WEIGHTS = Path(__file__).parents[1] / "weights"
 DEFAULT_MODEL = "follow-net"
 GRAPH_PREFIX = "graph/"
@@ -75,8 +75,8 @@ def read_model(path: Path) -> dict[str, Any]:
         if header["format_version"] == 1 and header["name"] == "range-net":
             header["settings"] |= {"front_end": "points", "points": 256}
             weights["aim"] = np.zeros((), np.float32)
-        if header["name"] == "follow-net":
-            header["settings"].setdefault("examines", False)
+        if header["format_version"] == 3 and header["name"] == "follow-net":
+            header["settings"]["examines"] = False
         stored = [name for name in weights if name.startswith(GRAPH_PREFIX)]
         graphs = {name.removeprefix(GRAPH_PREFIX): weights.pop(name).tobytes() for name in stored}
         if not all(np.isfinite(weight).all() for weight in weights.values()):

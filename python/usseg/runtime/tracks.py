@@ -19,8 +19,8 @@ SURROUNDINGS = ("rig", "cue_bias", "metric", "floor", "axes", "bounds", "interva
 """What the `survey` graph gives, before the first state."""
 DISMISSED = -9.0
 """The logit of a track that was not worth a look, or that repeats another."""
-SAME = 0.35
-"""Metres within which two tracks are one person."""
+SAME, POOLING = 0.4, 3.0
+"""Metres within which two tracks are one person, and the logits that a sure one adds to the other."""
 Outline = Callable[[np.ndarray], np.ndarray]
 """From a person's (3,) centre to the image's logits."""
 
@@ -91,9 +91,14 @@ class ExaminedTracks(Tracks):
 
 
 def without_repeats(reports: list[list[float]]) -> list[list[float]]:
-    """Dismiss, in place, each likely track that lies on a likelier one."""
-    likely = sorted((report for report in reports if report[0] > 0), reverse=True)
-    for number, report in enumerate(likely):
-        if any(math.dist(report[1:4], other[1:4]) < SAME for other in likely[:number]):
-            report[0] = DISMISSED
+    """Dismiss, in place, each track that lies on a likelier one.
+
+    Only one of them can be the person, so the examiner shares out the odds, and the likelier takes them back.
+    """
+    kept: list[list[float]] = []
+    for report in sorted((report for report in reports if report[0] > WORTH_A_LOOK), reverse=True):
+        if same := next((other for other in kept if math.dist(report[1:4], other[1:4]) < SAME), None):
+            same[0], report[0] = same[0] + POOLING / (1 + math.exp(-report[0])), DISMISSED
+        else:
+            kept.append(report)
     return reports

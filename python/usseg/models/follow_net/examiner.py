@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from usseg.frontend.cues import Moment
-from usseg.models.follow_net.recall import MARKS, Recalled
+from usseg.models.follow_net.recall import CENSUS, MARKS, Recalled
 from usseg.models.follow_net.senses import (
     ABSENT,
     DESCRIBED,
@@ -50,6 +50,7 @@ class Examiner(WindowDrawer):
         super().__init__()
         self.social = nn.Sequential(nn.Linear(14, SOCIAL), nn.ReLU(True), nn.Linear(SOCIAL, SOCIAL))
         self.context = nn.Linear(WIDTH + SOCIAL + 7 * len(MARKS) + 2 * len(Moment._fields) + 11, SUMMARY)
+        self.census = nn.Linear(CENSUS, SUMMARY, bias=False)
         self.to_first, self.to_second = nn.Linear(SUMMARY, POINT), nn.Linear(SUMMARY, POINT)
         self.first = nn.Linear(DESCRIBED + 20, POINT, bias=False)
         self.second = nn.Linear(POINT + SHARED, POINT)
@@ -71,6 +72,7 @@ class Examiner(WindowDrawer):
         _, centre, velocity, _, _ = own.split(_COLUMNS, 2)
         here, moments = locate(centre, around.metric), (past.moments * senses.moment_scales).tanh()
         context = self.context(self._context(here, own, tracks, trail, moments, around))  # (n, 1, SUMMARY)
+        context = context + self.census(past.census)
 
         described, places, filled = senses.describe(past.cues, around)
         offsets, level = (places - here).split([4, 3], 2)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from usseg.frontend.cues import CONTEXT, SHAPE, Setting
-from usseg.models.follow_net.senses import Surroundings
+from usseg.models.follow_net.senses import Surroundings, exact_product, is_likeliest
 from usseg.reference.cues import FIELDS
 from usseg.runtime.pacing import AGES, STEP
 from usseg.runtime.tracks import REPORT, TRACKS
@@ -19,8 +19,10 @@ MARKS = (0, 1, 2, 3, 5, 7, 9, 12, 15, 19)
 TRAIL = (MARKS[-1] + 1) * COLUMNS
 UNBORN = -12.0
 """A track's logit before it began."""
+CENSUS = 16
 _NEAREST_MARKS = np.abs(np.c_[list(AGES)] / STEP - MARKS).argmin(axis=1).tolist()
-_LEVEL, _FILLED, _CUES = FIELDS.index("level"), FIELDS.index("filled"), SHAPE[1]
+_SHARE, _LEVEL, _IS_MOVING, _FILLED = map(FIELDS.index, ("share", "level", "is_moving", "filled"))
+_CUES = SHAPE[1]
 
 
 class Recalled(NamedTuple):
@@ -36,6 +38,8 @@ class Recalled(NamedTuple):
     """(n, AGES, 3): where the track was then."""
     moments: Tensor
     """(n, AGES, the fields of a `Moment`)."""
+    census: Tensor
+    """(n, 1, CENSUS), of all the cues."""
 
 
 def lengthened(trails: Tensor, report: Tensor, kept: Tensor) -> tuple[Tensor, Tensor]:
@@ -52,11 +56,29 @@ def recall(history: Tensor, ages: Tensor, trail: Tensor, around: Surroundings) -
     centres = trail[:, _NEAREST_MARKS, 1:4]
     offsets = history[:, :, :3] - centres[:, :, :, None]
     weights = (around.metric * around.metric).sum(2)[:, None, :, None]
-    costs = (2.5 * weights * offsets * offsets).sum(2) - 0.08 * history[:, :, _LEVEL].clamp(max=9)
+    apart = (2.5 * weights * offsets * offsets).sum(2)
+    costs = apart - 0.08 * history[:, :, _LEVEL].clamp(max=9) - 0.2 * is_likeliest(history[:, :, _SHARE])
     costs = costs - 1000 * history[:, :, _FILLED] + 0.3 * (ages + 0.2).log()
     chosen = costs.flatten(1).topk(POINTS, largest=False, sorted=False).indices[:, :, None]
     cues, context = history.split([len(FIELDS), 1], 2)
     cues = cues.transpose(2, 3).flatten(1, 2).gather(1, chosen.expand(-1, -1, len(FIELDS)))
     middles = _CUES * (torch.arange(len(AGES), device=ages.device) + 0.5) - 0.5
     pings = ((chosen.float() - middles).abs() < _CUES / 2).float()
-    return Recalled(cues, pings, ages, centres, context[:, :, 0, len(Setting._fields) : len(CONTEXT)])
+    moments = context[:, :, 0, len(Setting._fields) : len(CONTEXT)]
+    return Recalled(cues, pings, ages, centres, moments, _census(history, centres, apart))
+
+
+def _census(history: Tensor, centres: Tensor, apart: Tensor) -> Tensor:
+    """How much is heard on the track, against at its range, in front of it and anywhere.
+
+    A grating lobe, a side lobe or a reflection has less than its source.
+    """
+    xyz, filled = history[:, :, :3], history[:, :, _FILLED]
+    beyond = (xyz * xyz).sum(2).sqrt() - (centres * centres).sum(2, keepdim=True).sqrt()
+    best = filled * is_likeliest(history[:, :, _SHARE])
+    loud = best * (0.5 * history[:, :, _LEVEL] - 1).exp()
+    kinds = torch.stack([filled, best, loud, loud * history[:, :, _IS_MOVING]], 1).flatten(2)
+    regions = [(1 - apart).relu(), (1 - 4 * beyond * beyond).relu(), (beyond < -0.5).float(), filled]
+    sums = (exact_product(kinds, torch.stack(regions, 1).flatten(2).transpose(1, 2)) + 2).log()
+    own, others = sums.split([1, 3], 2)
+    return torch.cat([own / 2 - 2, 2 * (0.5 * (others - own)).tanh()], 2).reshape(-1, 1, CENSUS)

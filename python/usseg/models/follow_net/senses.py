@@ -60,6 +60,11 @@ def exact_product(left: Tensor, right: Tensor) -> Tensor:
         return left @ right
 
 
+def is_likeliest(shares: Tensor) -> Tensor:
+    """1 for the best of a reflector's rival directions, which may win by very little, and else 0."""
+    return (shares > 0.9998).float()
+
+
 def locate(positions: Tensor, metric: Tensor) -> Tensor:
     """(batch, n, 7): each of (batch, n, 3) positions, its range, and the same in the `metric` frame."""
     reach = ((positions * positions).sum(2, keepdim=True) + 1e-4).sqrt()
@@ -139,7 +144,8 @@ class Senses(nn.Module):
 
     def describe(self, cues: Tensor, around: Surroundings) -> tuple[Tensor, Tensor, Tensor]:
         """For (batch, n, fields): DESCRIBED features of about unit size, `locate`, and which are filled."""
-        xyz, powers, turns, rest, filled = cues.split([3, 4, 2, 4, 1], 2)
+        xyz, powers, turns, coherence, share, rest, filled = cues.split([3, 4, 2, 1, 1, 2, 1], 2)
+        share = 0.75 + 0.25 * is_likeliest(share) - 0.2 * (15 - 15 * share).tanh()
         places = locate(xyz, around.metric)
         reach, ratios = places[:, :, 3:4], powers @ self.ratios
         features = [
@@ -153,7 +159,7 @@ class Senses(nn.Module):
             2 * turns.cos() - 1,
             (turns * around.turn_speed).tanh() * 2,
             turns / 2,
-            rest * self.rest_scales - 1,
+            torch.cat([coherence, share, rest], 2) * self.rest_scales - 1,
             (powers[:, :, 1:2] + 2 * (reach + 0.2).log()).clamp(max=14) / 3 - 2.5,
         ]
         return torch.cat(features, 2), places, filled
