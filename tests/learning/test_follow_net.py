@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,14 +16,17 @@ from usseg.learn import count_pixels, evaluate, summarise
 from usseg.learn.cluster import Cluster
 from usseg.learn.curves import read_curve
 from usseg.learn.following.episode import IN_VIEW, UNLABELLED
+from usseg.learn.following.examining import ExaminingObjective
 from usseg.learn.following.pools import course_pool
 from usseg.learn.following.recorded import clip_episodes
 from usseg.learn.following.tracking import TrackingObjective
 from usseg.learn.loop import checkpoint_path
 from usseg.learn.train import TrainConfig, train
-from usseg.models import load_model
+from usseg.models import build_model, load_model
+from usseg.runtime import open_model
 
 SHIFT = 12
+EARLIER = Path(__file__).parents[1] / "fixtures/follow-net-v3.safetensors"
 
 
 @pytest.fixture(scope="module")
@@ -82,8 +86,8 @@ def test_a_stopped_run_resumes_from_its_step(exact, tmp_path, monkeypatch):
         steps.append(step)
         return real(self, step)
 
-    real, steps, out = TrackingObjective.forward, [], tmp_path / "model"
-    monkeypatch.setattr(TrackingObjective, "forward", forward)
+    real, steps, out = ExaminingObjective.forward, [], tmp_path / "model"
+    monkeypatch.setattr(ExaminingObjective, "forward", forward)
     training, held_out = Dataset(exact, front_end="cues").split("person", "paper5-person0")
     with pytest.raises(KeyboardInterrupt):
         train(load_model().network, training, out, TrainConfig(3, 2), checkpoint_seconds=0)
@@ -97,8 +101,44 @@ def test_two_processes_train_on_fresh_stories(tmp_path):
     launch = [sys.executable, *launcher.split(), "--local-addr", "127.0.0.1"]
     arguments = ["story:random,seconds=1", "--init", "follow-net", "--steps=2", "--batch-size=3"]
     subprocess.run([*launch, "-m", "usseg", "train", *arguments, "--out", tmp_path / "model"], check=True)
-    before, after = (load_model(model).network.tracker.join.weight for model in (None, tmp_path / "model"))
-    assert 0 < (after - before).abs().max() < 0.1
+    before, after = (load_model(model).network for model in (None, tmp_path / "model"))
+    assert 0 < (after.examiner.third.weight - before.examiner.third.weight).abs().max() < 0.1
+    assert torch.equal(after.tracker.join.weight, before.tracker.join.weight)
+
+
+def test_a_new_network_trains_its_tracker_first_and_resumes_to_the_same_weights(exact, tmp_path, monkeypatch):
+    def stopping(self, step):
+        if step == 3:
+            raise KeyboardInterrupt
+        return real(self, step)
+
+    def trained(name):
+        return train(
+            build_model("follow-net"), clips, tmp_path / name, TrainConfig(5, 2), checkpoint_seconds=0
+        )
+
+    clips, real = Dataset(exact, front_end="cues"), ExaminingObjective.forward
+    whole = trained("whole").network
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(ExaminingObjective, "forward", stopping)
+        trained("stopped")
+    monkeypatch.setattr(TrackingObjective, "forward", None)
+    torch.testing.assert_close(trained("stopped").network.state_dict(), whole.state_dict(), rtol=0, atol=0)
+    assert whole.has_learnt and whole.examiner.mask.weight.any()
+    assert {path.name for path in tmp_path.iterdir()} == {
+        "whole",
+        "stopped",
+        "whole.curve.csv",
+        "stopped.curve.csv",
+    }
+
+
+def test_a_stored_model_with_no_examiner_runs_and_trains_on(exact, tmp_path):
+    clips = Dataset(exact, front_end="cues")
+    assert (stored := evaluate(EARLIER, clips)["iou"]) > 0.45
+    tuned = train(load_model(EARLIER).network, clips, tmp_path / "tuned", TrainConfig(2, 2))
+    assert 0 < abs(evaluate(tuned, clips)["iou"] - stored) < 0.05
+    assert "examine" not in open_model(tmp_path / "tuned").graphs
 
 
 def test_courses_are_kept_and_grow(tmp_path):

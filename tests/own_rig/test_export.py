@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -26,15 +27,19 @@ def test_onnx_runtime_gives_the_same_probabilities(tmp_path, cli, name):
     assert Rig(**json.loads(session.get_modelmeta().custom_metadata_map["rig"])) == model.rig
 
 
-def test_follow_nets_file_carries_its_state_and_gives_the_segmenters_probabilities(tmp_path, cli):
-    cli("export", "--out", tmp_path / "model.onnx")
+@pytest.mark.parametrize(
+    "model", ["follow-net", Path(__file__).parents[1] / "fixtures/follow-net-v3.safetensors"]
+)
+def test_follow_nets_file_carries_its_state_and_gives_the_segmenters_probabilities(model, tmp_path, cli):
+    cli("export", "--model", model, "--out", tmp_path / "model.onnx")
     onnx.checker.check_model(tmp_path / "model.onnx", full_check=True)
     session, clip = onnxruntime.InferenceSession(str(tmp_path / "model.onnx")), simulate.demo_clip(0, Rig())
     state = np.zeros(session.get_inputs()[1].shape, np.float32)
-    for view in FRONT_ENDS["cues"](Rig(), clip.reference).process(clip.signal):
+    signal = clip.signal[: 25 * Rig().block_length]  # to a step, since usseg does not look between them
+    for view in FRONT_ENDS["cues"](Rig(), clip.reference).process(signal):
         told, state = session.run(
             ["probabilities", "next_state"], {"inputs": view.inputs[None], "state": state}
         )
-    frame = Segmenter(reference=clip.reference).process(clip.signal)[-1]
+    frame = Segmenter(model, reference=clip.reference).process(signal)[-1]
     assert frame.mask.any()
     np.testing.assert_allclose(told[0], frame.probability, atol=1e-2)

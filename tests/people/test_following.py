@@ -1,7 +1,7 @@
 """The shipped follow-net, from samples to people."""
 
 import pickle
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -13,6 +13,7 @@ from usseg.io.recordings import open_recording
 from usseg.learn.story_evaluate import evaluate_stories
 from usseg.simulate import Actor, Scene, render_signal, render_source
 from usseg.simulate.stories import make_story
+from usseg.simulate.stories.disturbances import Tone
 
 WALKER = Actor(motion="walking", place=(0.3, 1.8))
 
@@ -125,6 +126,21 @@ def test_a_rig_outside_the_limits_is_refused_by_name(keys, named):
 def test_one_microphone_takes_no_zone_with_corners():
     with pytest.raises(ValueError, match="no direction"):
         Segmenter(rig=Rig(base="laptop"), zones=[Zone("Desk", [(0, 0), (1, 1)])])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_array_of_which_one_column_is_left_alive_is_refused():
+    rig = Rig(mics=Rig().mics[[0, 4, 8, 12, 5]])
+    signal = render_signal(Scene((WALKER,), rig=rig, pings=12))
+    signal[:, 4] = 0
+    with pytest.raises(ValueError, match=r"without channels 4: .* a level row"):
+        run(Segmenter(rig=rig), signal)
+
+
+def test_a_loud_tone_does_not_hide_anyone():
+    story = make_story("sit", seconds=8)
+    story = replace(story, disturbances=(Tone(0, np.inf, 62_700, -25, (1, 1, 1), 20, True),))
+    assert evaluate_stories(None, [story])["missed"] < 0.3
 
 
 def test_channels_that_were_rearranged_since_the_reference_stop_the_run(walk):

@@ -37,7 +37,7 @@ def test_a_tone_of_any_pitch_and_level_is_left_under_the_noise(rig, pitch, size)
 
 
 def test_two_tones_go_too():
-    quiet, loud = profiles(ARRAY, (61_000, 3e-3), (62_700, 1e-3))
+    _, loud = profiles(ARRAY, (61_000, 3e-3), (62_700, 1e-3))
     assert usual(ToneFilter(ARRAY).clean(loud)) < 0.01 * usual(loud)
 
 

@@ -26,7 +26,7 @@ NEIGHBOURHOOD, CROWDING = 0.5, 0.4
 """Each clearer peak within so many metres costs a peak so much of its ln power, so that a faint person keeps
 a few columns beside a loud one."""
 RIVAL, UNLIKELY = 1.2, 14
-"""What it costs not to be a reflector's likeliest direction, and for each ln of power by which it falls short.
+"""What it costs not to be a reflector's likeliest direction, and each ln of power by which it falls short.
 Or else the loudest few reflectors' grating lobes would take every column."""
 MOST_PEAKS = 128
 LEAST_POWER = 0.1

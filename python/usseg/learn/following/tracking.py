@@ -1,4 +1,4 @@
-"""follow-net's training step: truncated backpropagation, with its tracks carried through whole episodes."""
+"""The tracker's training step: truncated backpropagation, with its tracks carried through whole episodes."""
 
 import copy
 from typing import Any
@@ -59,7 +59,9 @@ class TrackingObjective(nn.Module):
         self._streams.draw_from(episodes)
         chosen = self._rng.choice(self._in_all, self._count, replace=False).tolist()
         stretch = self._streams.take(chosen, PINGS).to(self._cluster.device)
-        done = _resume(*self._paused[0], stretch, chosen)
+        with torch.random.fork_rng([self._cluster.device] * (self._cluster.device.type == "cuda")):
+            torch.manual_seed(self._rng.integers(1 << 62))  # for the dropout
+            done = _resume(*self._paused[0], stretch, chosen)
         with torch.no_grad():
             for earlier in self._paused[1:]:
                 stretch = filled_in(stretch, _resume(*earlier, stretch, chosen))

@@ -7,6 +7,7 @@ from typing import Any
 from torch import nn
 
 from usseg.learn.cluster import Cluster
+from usseg.learn.curves import curve_path
 from usseg.learn.following.examining import ExaminingObjective
 from usseg.learn.following.pools import Pool
 from usseg.learn.following.tracking import TrackingObjective
@@ -52,4 +53,5 @@ def train_follower(
         train(TrackingObjective, [network.senses, network.tracker], first, shorter, None)
     train(ExaminingObjective, [network.examiner], out, run, validate)
     if cluster.leads:
-        checkpoint_path(first).unlink(missing_ok=True)
+        for scratch in checkpoint_path(first), curve_path(first):
+            scratch.unlink(missing_ok=True)

@@ -58,7 +58,9 @@ def recall(history: Tensor, ages: Tensor, trail: Tensor, around: Surroundings) -
     weights = (around.metric * around.metric).sum(2)[:, None, :, None]
     apart = (2.5 * weights * offsets * offsets).sum(2)
     costs = apart - 0.08 * history[:, :, _LEVEL].clamp(max=9) - 0.2 * is_likeliest(history[:, :, _SHARE])
-    costs = costs - 1000 * history[:, :, _FILLED] + 0.3 * (ages + 0.2).log()
+    # A walker's old cues say little of their outline now.
+    speed = trail[:, :1, 4:7].abs().sum(2, keepdim=True).clamp(max=0.8)
+    costs = costs - 1000 * history[:, :, _FILLED] + (0.3 + speed) * (ages + 0.2).log()
     chosen = costs.flatten(1).topk(POINTS, largest=False, sorted=False).indices[:, :, None]
     cues, context = history.split([len(FIELDS), 1], 2)
     cues = cues.transpose(2, 3).flatten(1, 2).gather(1, chosen.expand(-1, -1, len(FIELDS)))
