@@ -5,6 +5,7 @@ import pytest
 
 from usseg.frontend.cues import SHAPE
 from usseg.people.breathing import HOLD, BreathCounter
+from usseg.people.vouching import VOUCHED, Voucher
 from usseg.reference.cues import FIELDS
 
 CHEST, FAN = (0, 0, 2), (1.6, 0, 1.2)
@@ -55,3 +56,17 @@ def test_noise_silence_and_a_walker_have_no_rate():
     assert not any(
         breathe({CHEST: noise}) + breathe({CHEST: 0 * noise}) + breathe({CHEST: breaths(15)}, pace=0.3)
     )
+
+
+@pytest.mark.parametrize(
+    ("logit", "is_breathing", "told"), [(0, True, VOUCHED), (0, False, 0), (-2, True, -2)]
+)
+def test_plain_breathing_speaks_only_for_a_track_that_is_in_doubt(logit, is_breathing, told):
+    voucher, cues = Voucher(0.05), np.zeros(SHAPE, np.float32)
+    cues[[FIELDS.index(name) for name in ("z", "moving", "heard", "filled")], 0] = 0.5, 5, 5, 1
+    turns = breaths(15, 20) if is_breathing else np.random.default_rng(0).normal(0, 0.5, 400)
+    for ping, turn in enumerate(turns):
+        cues[[FIELDS.index("turn"), FIELDS.index("drift")], 0] = turn
+        voucher.hear(0.05 * ping, cues.copy())
+        voucher.vouch(tracks := [[-9, 0, 0, 2], [logit, 0, 0, 0.5]])
+    assert [track[0] for track in tracks] == [-9, told]

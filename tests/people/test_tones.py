@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from synthetic import recording
 
 from usseg import Rig
-from usseg.dsp import cells, range_profile
+from usseg.dsp import cells, range_profile, read_pings
 from usseg.frontend.tones import LOOK, ToneFilter
+from usseg.io.recordings import open_recording
 
 ECHOES = [((0.4, 0.6, 1.0), 0.05), ((-1.2, 0.1, 1.8), 0.05), ((0.2, -0.1, 2.5), 3e-4)]
 ARRAY, ONE = Rig(), Rig(mics=[[0, 0, 0]])
@@ -54,3 +55,13 @@ def test_a_tone_that_starts_late_is_soon_found():
     tones.clean(quiet)
     heard = [tones.clean(loud) for _ in range(round(LOOK / ARRAY.ping_interval) + 3)]
     assert all(usual(profile) < 2 * usual(quiet) for profile in heard[-4:])
+
+
+@pytest.mark.parametrize("name", ["recording.wav", "recording2.wav"])
+def test_a_real_phones_echoes_are_no_tone(name, shared_data):
+    source = open_recording(
+        shared_data / "phone-chirp" / name, Rig.load(shared_data / "phone-chirp/rig.toml")
+    )
+    for ping in read_pings(source):
+        profile = range_profile(ping.block, rig=source.rig)
+        assert ToneFilter(source.rig).clean(profile) is profile

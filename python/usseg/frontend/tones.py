@@ -14,11 +14,11 @@ from usseg.rig import Rig
 LOOK = 0.5
 """Seconds between searches, while no tone is heard."""
 MOST_TONES, REFINEMENTS = 3, 3
-CHANCE, CHANCE_OF_ONE = 4.0, 12.0
+CHANCE, CHANCE_OF_ONE = 4.0, 20.0
 """How many echo lengths a tone must fill: the first, and the second over the root of the channels."""
 LASTING = 0.7
 """The share of that which is enough for a tone that the last ping had too."""
-WORTHWHILE = 0.9
+WORTHWHILE = 0.75
 """The most of the power that may be left. An emitter's ringing fills many cells too, but dies away."""
 
 

@@ -31,7 +31,7 @@ def export_onnx(trained: TrainedModel, path: str | os.PathLike[str]) -> float:
     """Write one file that maps float32 `inputs`, a batch of one, to `probabilities`, (1, rows, columns).
 
     follow-net's takes a `state` too: see `whole_step`.
-    It is written only if it agrees with usseg on some simulated pings. Returns their greatest
+    It is written only if it agrees with the network on some simulated pings. Returns their greatest
     difference. The rig and the name of the front end, which makes the inputs, are in its metadata.
     """
     model = trained.compiled()

@@ -95,8 +95,8 @@ def train(
     """Train `network` in place and save it as `out`, with its curves in `curve_path(out)`.
 
     A run that was killed picks up from `checkpoint_path(out)` and ends with the same weights, unless it
-    was training follow-net's tracker, whose tracks start afresh. `validation` only adds to the curves. `note` is kept in the
-    model file.
+    was training follow-net's tracker, whose tracks start afresh. `validation` only adds to the curves.
+    `note` is kept in the model file.
     """
     check_front_end(network.front_end, dataset)
     check_outlines_possible(dataset.rig)

@@ -28,8 +28,8 @@ _FILLED = FIELDS.index("filled")
 class BreathCounter:
     """One person's."""
 
-    def __init__(self, interval: float) -> None:
-        self._interval = interval
+    def __init__(self, interval: float, clear: float = CLEAR) -> None:
+        self._interval, self._clear = interval, clear
         self._anchor: Sequence[float] = (math.inf,) * 3
         self._last = -math.inf
 
@@ -56,7 +56,7 @@ class BreathCounter:
         heard = self._speeds[:, self._speeds.any(axis=0)]
         even = np.zeros((rows[-1] + 1, heard.shape[1]))
         even[rows] = heard - heard.mean(axis=0)
-        return breathing_rate(even, self._interval) if even.any() else None
+        return breathing_rate(even, self._interval, self._clear) if even.any() else None
 
 
 def radial_speeds(cues: np.ndarray, centre: Sequence[float]) -> np.ndarray:
@@ -74,14 +74,14 @@ def radial_speeds(cues: np.ndarray, centre: Sequence[float]) -> np.ndarray:
     return (turned / (mass + 2)).reshape(len(cues), -1)
 
 
-def breathing_rate(speeds: np.ndarray, interval: float) -> float | None:
+def breathing_rate(speeds: np.ndarray, interval: float, clear: float = CLEAR) -> float | None:
     """Breaths a minute, from (evenly spaced pings, places) speeds. None if no one rate stands out."""
     spectrum = np.fft.rfft(_shared_motion(speeds, interval), _RATES)
     rates = 60 * np.fft.rfftfreq(_RATES, interval)
     power = np.abs(spectrum) ** 2 * (rates > 0.6 * SLOWEST) * (rates < 2 * FASTEST)
     peak = rates[power.argmax()]
     is_near = np.abs(rates - peak) < max(peak / 4, 2.5)
-    if not SLOWEST <= peak <= FASTEST or not power[is_near].sum() > CLEAR * power.sum():
+    if not SLOWEST <= peak <= FASTEST or not power[is_near].sum() > clear * power.sum():
         return None
     # Breaths are uneven, so they are counted by the phase of what lies around the peak.
     middle = np.average(rates[is_near], weights=power[is_near])

@@ -14,6 +14,7 @@ from usseg.people.member import Member
 from usseg.people.outlines import own_mask
 from usseg.people.person import Event, Person
 from usseg.people.roster import Roster
+from usseg.people.vouching import Voucher
 from usseg.rig import Rig
 from usseg.runtime.model import Model, Prediction, Sight
 from usseg.runtime.pacing import is_step
@@ -50,6 +51,7 @@ class Follower:
         self._roster, self._to_floor = Roster(rig), levelling(rig)[::2]
         self._size, self._has_directions = rig.image_size, spreads(rig).any()
         self._time, self._channels, self._shown = -math.inf, 0, dict[int, _Shown]()
+        self._voucher = None if self._has_directions else Voucher(self._interval)
         self._last = Sight([], [], None, False, False)
 
     def see(self, view: View) -> Sight:
@@ -58,7 +60,7 @@ class Follower:
 
     def follow(self, time: float, inputs: np.ndarray, is_new: bool) -> Sight:
         """The same, from its parts. One that the front end passed over shows what the last did."""
-        self._last = self._take(time, inputs) if is_new else self._last._replace(events=[])
+        self._last = self._take(float(time), inputs) if is_new else self._last._replace(events=[])
         return self._last
 
     def _take(self, time: float, inputs: np.ndarray) -> Sight:
@@ -70,7 +72,10 @@ class Follower:
         if gap > LONGEST_ABSENCE:
             self._roster.start_afresh()
         self._tracks.hear(inputs)
-        events = self._step(time) if is_step(self._pings, self._tracks.pace) else self._coast(time)
+        if self._voucher:
+            self._voucher.hear(time, inputs)
+        is_due = is_step(self._pings, self._tracks.pace) or time - self._stepped > LONGEST_STEP
+        events = self._step(time) if is_due else self._coast(time)
         self._time, self._pings = time, self._pings + 1
 
         members, is_crowded = self._members, len(self._members) >= CROWD
@@ -83,6 +88,8 @@ class Follower:
     def _step(self, time: float) -> list[Event]:
         elapsed, self._stepped = min(time - self._stepped, LONGEST_STEP), time
         reports, kept = self._tracks.step(elapsed)
+        if self._voucher:
+            self._voucher.vouch(reports)
         self._members, events = self._roster.update(time, elapsed, reports)
         for member in self._members:
             if is_new := member.id not in self._shown:
@@ -99,11 +106,10 @@ class Follower:
         return events
 
     def _coast(self, time: float) -> list[Event]:
-        since = min(time - self._stepped, LONGEST_STEP)
         for member in self._members:
             if member.is_fresh and math.hypot(*member.reading.velocity) > ADRIFT:
                 centre, velocity = np.array(member.reading[1:3], np.float32)
-                self._shown[member.id].move(centre + since * velocity)
+                self._shown[member.id].move(centre + (time - self._stepped) * velocity)
         return []
 
     def _person(self, member: Member, time: float, cues: np.ndarray, parts: Any, index: int) -> Person:

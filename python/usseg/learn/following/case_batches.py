@@ -17,7 +17,7 @@ from usseg.runtime.pacing import lookbacks
 USUAL_PICTURES = 12
 """An episode with more repeats itself, and counts as the root of its number."""
 BLIND = 0.4
-"""The share of cases with none of the tracker's opinions, on which the examiner would else lean."""
+"""The share of cases whose trail lacks the tracker's opinions, on which the examiner would else lean."""
 _PRESENCE, _MOTION, _UPRIGHT, _LYING, _OPINIONS = 0, slice(1, 7), slice(7, 9), 9, [0, 7, 8, 9, 10]
 
 
@@ -45,8 +45,8 @@ Seen = dict[int, np.ndarray]
 class CaseBook:
     """The cases that a network's tracker finds in some episodes."""
 
-    def __init__(self, network: FollowNet, rng: np.random.Generator) -> None:
-        self._network, self._rng = network, rng
+    def __init__(self, network: FollowNet, seed: int) -> None:
+        self._network, self._seed = network, seed
         self._episodes: Sequence[Episode] = ()
         self._known: dict[int, tuple[Episode, Cases, np.ndarray]] = {}
 
@@ -55,7 +55,7 @@ class CaseBook:
         if episodes is self._episodes:
             return
         new = [one for one in episodes if id(one) not in self._known]
-        for one, cases in zip(new, find_cases(self._network, new, self._rng), strict=True):
+        for one, cases in zip(new, find_cases(self._network, new, self._seed), strict=True):
             self._known[id(one)] = one, cases, _chances(cases)
         self._episodes, self._known = episodes, {id(one): self._known[id(one)] for one in episodes}
         chances = [own for *_, own in self._known.values()]

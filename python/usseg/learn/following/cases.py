@@ -1,5 +1,6 @@
 """The tracks that a finished tracker would hand to the examiner in some episodes, and the truth of each."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -36,7 +37,7 @@ class Cases(NamedTuple):
     since_fall: np.ndarray
 
 
-def find_cases(network: FollowNet, episodes: Sequence[Episode], rng: np.random.Generator) -> list[Cases]:
+def find_cases(network: FollowNet, episodes: Sequence[Episode], seed: int) -> list[Cases]:
     """For each episode."""
     paces, found = [pace(float(one.inputs[0, -1, INTERVAL])) for one in episodes], {}
     lengths = [len(one.inputs) / own for one, own in zip(episodes, paces, strict=True)]
@@ -45,7 +46,7 @@ def find_cases(network: FollowNet, episodes: Sequence[Episode], rng: np.random.G
         group = [number for number in order[:AT_ONCE] if lengths[number] > ALIKE * lengths[order[0]]]
         del order[: len(group)]
         steps = [[n for n in range(len(episodes[i].inputs)) if is_step(n, paces[i])] for i in group]
-        followed = _follow(network, [episodes[number] for number in group], steps, rng)
+        followed = _follow(network, [episodes[number] for number in group], steps, seed)
         for number, pings, parts in zip(group, steps, followed, strict=True):
             found[number] = _cases(episodes[number], np.array(pings), *parts)
     return [found[number] for number in range(len(episodes))]
@@ -53,14 +54,16 @@ def find_cases(network: FollowNet, episodes: Sequence[Episode], rng: np.random.G
 
 @torch.no_grad()
 def _follow(
-    network: FollowNet, episodes: list[Episode], steps: list[list[int]], rng: np.random.Generator
+    network: FollowNet, episodes: list[Episode], steps: list[list[int]], seed: int
 ) -> Iterator[tuple[np.ndarray, ...]]:
     """Each one's reports and trails at its steps, and its metric."""
     longest, device = max(map(len, steps)), network.cut.device
     pings = np.array([np.pad(own, (0, longest - len(own)), "edge") for own in steps])
     inputs = np.stack([one.inputs[own] for one, own in zip(episodes, pings, strict=True)], axis=1)
     context = inputs[:1, :, -1].astype(np.float32)
-    misstate_mount(context, stacked(np.array([[Variation.random(rng) for _ in episodes]])))
+    # Seeded by its own echoes, so that an episode's cases are the same whenever it joins a pool.
+    rngs = (np.random.default_rng([seed, zlib.crc32(one.inputs[-1].tobytes())]) for one in episodes)
+    misstate_mount(context, stacked(np.array([[*map(Variation.random, rngs)]])))
     gaps = torch.from_numpy(np.diff(pings, prepend=-1).clip(min=1).T).to(device)
     state, told = network.blank_state(len(episodes)), []
     with torch.autocast(device.type, enabled=False):
@@ -91,7 +94,7 @@ def _cases(episode: Episode, steps: np.ndarray, trails: np.ndarray, metric: np.n
         pings[row],
         tracks[row, track],
         tracks[row],
-        trails[last[row], track],
+        np.concatenate([tracks[row, track, None], trails[last[row], track, 1:]], axis=1),
         person,
         np.where(person < 0, AWAY, whereabouts[row, person]),
         *(

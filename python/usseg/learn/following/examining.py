@@ -37,7 +37,7 @@ class ExaminingObjective(nn.Module):
             CASES * len(range(cluster.rank, run["batch_size"], cluster.size)),
         )
         self._earlier = [copy.deepcopy(network).eval()]  # in a list, since it is no part of what is trained
-        self._cases = CaseBook(self._earlier[0], np.random.default_rng([self._seed, cluster.rank]))
+        self._cases = CaseBook(self._earlier[0], self._seed)
         self._is_conserving = conserving
 
     def forward(self, step: int) -> Terms:
@@ -94,7 +94,8 @@ def _drawing_terms(examiner: Examiner, batch: Batch, pictures: Seen, verdict: Ve
     # Padding gives every weight a gradient in every process, and the convolutions few shapes to plan for.
     drawn = functional.pad(rows, (0, 16 - len(rows) % 16))
     centre, camera = verdict.report[drawn, 1:4].detach(), batch.camera[drawn]
-    logits = examiner.outline(*(part[drawn] for part in verdict[2:]), centre, camera)[: len(rows)]
+    summary, points, places = (part[drawn] for part in verdict[2:])
+    logits = examiner.outline(summary, points, places, centre, camera)[: len(rows)]
     seen = batch.history[rows, 0, -1], [pictures[row] for row in rows.tolist()], batch.whose[rows]
     with torch.autocast(centre.device.type, enabled=False):
         terms = outline_terms(logits, (centre - camera)[: len(rows)], *seen, len(axes))

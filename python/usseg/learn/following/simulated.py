@@ -28,8 +28,8 @@ def render_episode(world: World, reference: World | None) -> Episode:
     empty = (profile for _, profile, _ in render_profiles(reference)) if reference else ()
     room, tones = RoomModel(rig, map(ToneFilter(rig).clean, empty)), ToneFilter(rig)
     cues, moments, inputs = Cues(rig, reference is not None), [], []
-    for time, heard, after_gap in islice(_profiles(world), 0, None, stride(rig)):
-        profile = tones.clean(heard)
+    cleaned = ((time, tones.clean(heard), after_gap) for time, heard, after_gap in _profiles(world))
+    for time, profile, after_gap in islice(cleaned, 0, None, stride(rig)):
         room.core.cancel(profile)
         moments.append(time)
         inputs.append(cues.add(room, profile, after_gap).astype(np.float16))

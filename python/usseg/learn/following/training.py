@@ -45,13 +45,19 @@ def train_follower(
         if cluster.leads and out == first:
             trainer.checkpoint.save(trainer.progress)  # so that a resumed run has the very same tracker
 
+    def forget_tracker() -> None:
+        for scratch in [checkpoint_path(first), curve_path(first)] * cluster.leads:
+            scratch.unlink(missing_ok=True)
+
     if not network.examiner:
         train(TrackingObjective, [network], out, run, validate)
         return
     if not network.has_learnt:
         shorter = run | {"steps": max(round(TRACKER_SHARE * run["steps"]), 1)}
         train(TrackingObjective, [network.senses, network.tracker], first, shorter, None)
-    train(ExaminingObjective, [network.examiner], out, run, validate)
-    if cluster.leads:
-        for scratch in checkpoint_path(first), curve_path(first):
-            scratch.unlink(missing_ok=True)
+    try:
+        train(ExaminingObjective, [network.examiner], out, run, validate)
+    except ValueError:  # The run must be changed, so there is nothing to resume.
+        forget_tracker()
+        raise
+    forget_tracker()

@@ -1,4 +1,4 @@
-"""Runs follow-net over a stretch as it runs in use, and pairs its tracks with people."""
+"""Runs the tracker over every ping of a stretch, and pairs its tracks with people."""
 
 from typing import NamedTuple
 

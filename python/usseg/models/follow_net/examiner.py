@@ -76,13 +76,8 @@ class Examiner(WindowDrawer):
 
         described, places, filled = senses.describe(past.cues, around)
         offsets, level = (places - here).split([4, 3], 2)
-        by_ping = [
-            past.ages.clamp(max=STRAIGHT),
-            past.centres,
-            2 * (-4 * past.ages).exp() - 1,
-            past.ages / 2 - 0.5,
-        ]
-        by_ping = torch.cat([*by_ping, moments[:, :, 1:4]], 2)
+        recency = 2 * (-4 * past.ages).exp() - 1, past.ages / 2 - 0.5
+        by_ping = torch.cat([past.ages.clamp(max=STRAIGHT), past.centres, *recency, moments[:, :, 1:4]], 2)
         lag, then, when = exact_product(past.pings, by_ping).split([1, 3, 5], 2)
         xyz, sideways = places[:, :, :3], offsets[:, :, :3]
         kin, support = _kin(offsets, filled)
@@ -92,6 +87,7 @@ class Examiner(WindowDrawer):
         shared = kin.to(points.dtype) @ points[:, :, :SHARED] * (1 / support).to(points.dtype)
         points = self.second(torch.cat([points, shared], 2)).relu_()
 
+        # The first look finds the body and its velocity, and the second has the cues moved up to where it is.
         bias = ABSENT * (filled - 1) - (level * level).sum(2, keepdim=True).clamp(max=4)
         summary = self.first_look(points, bias, context)
         shift, push = self.travel(summary).float().split([3, 3], 2)
@@ -100,8 +96,8 @@ class Examiner(WindowDrawer):
         offsets = xyz - centre
         upright = exact_product(offsets, around.metric)
         nearness = filled * (-2 * (upright * upright).sum(2, keepdim=True)).exp()
-        placed = [torch.cat([1.5 * offsets, 6 * offsets, 4 * upright], 2).tanh() * 1.5, nearness]
-        placed = torch.cat([*placed, torch.cat([8 * offsets, 8 * offsets - 1.57], 2).cos()], 2)
+        bounded = 1.5 * torch.cat([1.5 * offsets, 6 * offsets, 4 * upright], 2).tanh()
+        placed = torch.cat([bounded, nearness, torch.cat([8 * offsets, 8 * offsets - 1.57], 2).cos()], 2)
         points = self.third((self.placed(placed) + points + self.to_second(summary)).relu_()).relu_()
 
         # Each ping's own sums show a chest that rises and falls, or a body that drops.

@@ -1,8 +1,8 @@
 """What the examiner is given of a track's past: its trail, and the cues that lay along it."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -20,7 +20,7 @@ TRAIL = (MARKS[-1] + 1) * COLUMNS
 UNBORN = -12.0
 """A track's logit before it began."""
 CENSUS = 16
-_NEAREST_MARKS = np.abs(np.c_[list(AGES)] / STEP - MARKS).argmin(axis=1).tolist()
+_BETWEEN_MARKS = [STEP * (mark + later) / 2 + 1e-3 for mark, later in pairwise((-9, *MARKS, 999))]
 _SHARE, _LEVEL, _IS_MOVING, _FILLED = map(FIELDS.index, ("share", "level", "is_moving", "filled"))
 _CUES = SHAPE[1]
 
@@ -53,7 +53,8 @@ def lengthened(trails: Tensor, report: Tensor, kept: Tensor) -> tuple[Tensor, Te
 
 def recall(history: Tensor, ages: Tensor, trail: Tensor, around: Surroundings) -> Recalled:
     """The nearest, newest and clearest of (n, AGES, fields + 1, cues), which are (n, AGES, 1) `ages` old."""
-    centres = trail[:, _NEAREST_MARKS, 1:4]
+    is_older = (ages > ages.new_tensor(_BETWEEN_MARKS)).float()
+    centres = exact_product(is_older[:, :, :-1] - is_older[:, :, 1:], trail[:, :, 1:4])
     offsets = history[:, :, :3] - centres[:, :, :, None]
     weights = (around.metric * around.metric).sum(2)[:, None, :, None]
     apart = (2.5 * weights * offsets * offsets).sum(2)

@@ -53,8 +53,10 @@ def whole_step(network: FollowNet, rig: Rig) -> Stage:
         )
         history, ages, tracks, *parts = (part.expand(ROWS, *part.shape[1:]) for part in seen)
         own = step.report.transpose(0, 1)
-        report, _, *found = network.examine(history, ages, step.summary[0], own, tracks, Surroundings(*parts))
-        windows = network.examiner.outline(*found, report[:, 1:4], camera[None])
+        report, _, summary, points, places = network.examine(
+            history, ages, step.summary[0], own, tracks, Surroundings(*parts)
+        )
+        windows = network.examiner.outline(summary, points, places, report[:, 1:4], camera[None])
         report = torch.cat(
             [torch.where(own[:, :, 0] > WORTH_A_LOOK, report[:, :1], DISMISSED), report[:, 1:]], 1
         )
