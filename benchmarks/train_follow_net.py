@@ -26,6 +26,8 @@ EXAMINER_EPISODES = {course: (last, last) for course, (_, last) in TRACKER_EPISO
     "glimpse": (1700, 5000),
     "tumble": (850, 2000),
     "decoy": (200, 3500),
+    "nap": (0, 900),
+    "watch": (0, 150),
     "company": (100, 1300),
 }
 GROWING = 0.75

@@ -14,6 +14,8 @@ from usseg.simulate.stories.cast import FOR_GOOD, Role, Step
 from usseg.simulate.stories.catalogue import RECIPES, random_recipe
 from usseg.simulate.stories.falls import FROM_FEET
 from usseg.simulate.stories.families import TRAINING_FAMILIES, Families, Streams, pick
+from usseg.simulate.stories.figure import MOVING
+from usseg.simulate.stories.interference import DISTURBANCES
 from usseg.simulate.stories.recipe import EXTRAS, THINGS, Recipe, draw_story
 from usseg.simulate.stories.rigs import random_rig
 from usseg.simulate.stories.story import Story
@@ -30,6 +32,7 @@ MOST_SEARCH_TERMS, MOST_VALUES = 4e6, 12_000
 REFERENCE_SHARE = 0.6
 Worlds = tuple[World, World | None]
 """One to learn from, and any reference."""
+_ATTEMPTS = 16
 _SCENES = Plan("wide+still", pings=5_000_000, seed=2)
 _CHORES = (Step("sit", 2), Step("pick-up"), Step("lie", 2), Step("crouch", 1))
 _DECOYS = (
@@ -102,6 +105,31 @@ def _decoy(number: int) -> Worlds:
         )
 
     return _drawn(Streams("training", 7, number), draw)
+
+
+def _nap(number: int) -> Worlds:
+    """A pet that lies down, which takes longer than a decoy lasts, and looks like someone who has fallen."""
+
+    def draw(rng: Generator) -> tuple[Recipe, Families, Rig]:
+        extras = pick(rng, ("dog", "dog", "cat")), *_some(rng, DISTURBANCES, 0.02)
+        return Recipe("empty", 18, (), extras), TRAINING_FAMILIES, _rig(rng, QUICK_RIGS)
+
+    for attempt in range(_ATTEMPTS):
+        story, reference = _drawn(Streams("training", 9, _ATTEMPTS * number + attempt), draw)
+        earlier, later = story.poses([8, 17])[0].hold
+        if earlier == later != MOVING:
+            break
+    return story, reference
+
+
+def _watch(number: int) -> Worlds:
+    """An empty room, for long enough that the air has drifted and the room model has taken in any change."""
+
+    def draw(rng: Generator) -> tuple[Recipe, Families, Rig]:
+        extras = pick(rng, ("nudge", "warmer", "was-there", "door")), *_some(rng, EXTRAS, 0.06)
+        return Recipe("empty", 100, (), extras), TRAINING_FAMILIES, PAPER_RIG
+
+    return _drawn(Streams("training", 10, number), draw)
 
 
 def _company(number: int) -> Worlds:
@@ -179,6 +207,8 @@ COURSES: dict[str, Callable[[int], Worlds]] = {
     "glimpse": _glimpse,
     "brief": _brief,
     "decoy": _decoy,
+    "nap": _nap,
+    "watch": _watch,
     "company": _company,
     "tumble": _tumble,
     "desk": _desk,
