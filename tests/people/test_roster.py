@@ -14,11 +14,11 @@ def track(presence=9, x=0, speed=0, postures=STANDING, fell=-6):
 
 class Play:
     def __init__(self):
-        self.roster, self.time, self.events = Roster(Rig(), INTERVAL), 0, []
+        self.roster, self.time, self.events = Roster(Rig()), 0, []
 
     def __call__(self, seconds, *tracks, kept=None):
         for _ in range(round(seconds / INTERVAL)):
-            members, events = self.roster.update(self.time, tracks)
+            members, events = self.roster.update(self.time, INTERVAL, tracks)
             shown = [(member.id, member.reading.centre[0], member.posture) for member in members]
             self.roster.keep(range(len(tracks)) if kept is None else kept)
             self.time += INTERVAL
