@@ -7,18 +7,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from usseg.learn.following.cases import INTERVAL, Cases, find_cases
-from usseg.learn.following.episode import AT_EDGE, Episode
-from usseg.learn.following.variation import Variation, stacked, vary
+from usseg.frontend.cues import CONTEXT
+from usseg.learn.following.cases import INTERVAL
+from usseg.learn.following.episode import Episode
+from usseg.learn.following.outlines import Shots
+from usseg.learn.following.shelves import Shelf, joined, shelve
+from usseg.learn.following.turning import random_turns
+from usseg.learn.following.variation import Variation, random_variations, vary
 from usseg.models.follow_net.network import FollowNet
-from usseg.people.person import POSTURES
 from usseg.runtime.pacing import lookbacks
 
-USUAL_PICTURES = 12
-"""An episode with more repeats itself, and counts as the root of its number."""
 BLIND = 0.4
 """The share of cases whose trail lacks the tracker's opinions, on which the examiner would else lean."""
-_PRESENCE, _MOTION, _UPRIGHT, _LYING, _OPINIONS = 0, slice(1, 7), slice(7, 9), 9, [0, 7, 8, 9, 10]
+_OPINIONS, _TILT = [0, 7, 8, 9, 10], CONTEXT.index("tilt")
 
 
 class Batch(NamedTuple):
@@ -30,83 +31,82 @@ class Batch(NamedTuple):
     own: Tensor
     tracks: Tensor
     camera: Tensor
-    whose: Tensor
-    whereabouts: Tensor
     position: Tensor
     velocity: Tensor
+    whose: Tensor
+    whereabouts: Tensor
     posture: Tensor
     since_fall: Tensor
-
-
-Seen = dict[int, np.ndarray]
-"""By the row in a `Batch`, for those who are people."""
+    first_pixel: Tensor
+    size: Tensor
+    back: Tensor
+    """See `Shots`."""
 
 
 class CaseBook:
-    """The cases that a network's tracker finds in some episodes."""
+    """The cases that a network's tracker finds in some episodes, on the network's device."""
 
     def __init__(self, network: FollowNet, seed: int) -> None:
-        self._network, self._seed = network, seed
+        self._network, self._seed, self._device = network, seed, network.cut.device
         self._episodes: Sequence[Episode] = ()
-        self._known: dict[int, tuple[Episode, Cases, np.ndarray]] = {}
+        self._shelves: list[Shelf] = []
 
     def draw_from(self, episodes: Sequence[Episode]) -> None:
-        """Change the episodes. Only the new ones are tracked."""
+        """Change the episodes. If they start with those so far, only the rest are tracked."""
         if episodes is self._episodes:
             return
-        new = [one for one in episodes if id(one) not in self._known]
-        for one, cases in zip(new, find_cases(self._network, new, self._seed), strict=True):
-            self._known[id(one)] = one, cases, _chances(cases)
-        self._episodes, self._known = episodes, {id(one): self._known[id(one)] for one in episodes}
-        chances = [own for *_, own in self._known.values()]
-        self._starts = np.cumsum([0, *map(len, chances)])
-        if not self._starts[-1]:
+        if [*map(id, episodes[: len(self._episodes)])] != [*map(id, self._episodes)]:
+            self._episodes, self._shelves = (), []
+        if new := episodes[len(self._episodes) :]:
+            self.add(shelve(self._network, new, self._seed))
+        if not (self._shelves and len(self._chances)):
             raise ValueError("follow-net hears nothing at any labelled ping; check the clips and the rig")
-        self._chances = np.concatenate(chances).cumsum()
+        self._episodes = episodes
 
-    def take(self, count: int, rng: np.random.Generator) -> tuple[Batch, Seen]:
-        """So many at random."""
-        picks = self._chances[:-1].searchsorted(rng.random(count) * self._chances[-1], "right")
-        numbers = self._starts.searchsorted(picks, "right") - 1
-        episodes = [self._episodes[number] for number in numbers]
-        rows = (
-            [part[row] for part in self._known[id(one)][1]]
-            for one, row in zip(episodes, picks - self._starts[numbers], strict=True)
-        )
-        return _varied(episodes, Cases(*map(np.array, zip(*rows, strict=True))), rng)
+    def add(self, shelf: Shelf) -> None:
+        """Draw from these cases too."""
+        self._shelves = [joined([*self._shelves, Shelf._make(part.to(self._device) for part in shelf)])]
+        self._chances = self._shelves[0].chance.cumsum(0)
+
+    def take(self, count: int, rng: np.random.Generator) -> Batch:
+        """So many at random. PyTorch's generator has a part in it too."""
+        shelf, shares = self._shelves[0], torch.from_numpy(rng.random(count)).to(self._device)
+        picks = torch.searchsorted(self._chances[:-1], shares * self._chances[-1], right=True)
+        cases = Shelf(*shelf[:3], *(part[picks] for part in shelf[3:]))
+        with torch.autocast(self._device.type, enabled=False):
+            return _varied(cases, rng)
+
+    def shots(self, batch: Batch, rows: Tensor) -> Shots:
+        """The pictures of some of a batch's cases."""
+
+        def owners(pixels: Tensor) -> Tensor:
+            numbers = batch.first_pixel[rows, None, None] + pixels
+            return shelf.owners[torch.searchsorted(shelf.starts, numbers, right=True) - 1]
+
+        shelf = self._shelves[0]
+        return Shots(batch.history[rows, 0, -1], batch.size[rows], batch.back[rows], owners)
 
 
-def _chances(cases: Cases) -> np.ndarray:
-    """More for what the tracker got wrong, and for anyone on their way down."""
-    is_person, belief = cases.whereabouts >= AT_EDGE, 1 / (1 + np.exp(-cases.own[:, _PRESENCE].astype(float)))
-    was_upright = (cases.trail[:, 3:, _UPRIGHT].max(axis=2) > cases.trail[:, 3:, _LYING]).any(axis=1)
-    is_going_down = (cases.posture == POSTURES.index("lying")) & was_upright | (
-        abs(cases.since_fall - 1.5) < 1.5
-    )
-    weights = np.where(is_person, 2 - belief + 1.5 * is_going_down, 0.15 + 2.5 * belief**0.75)
-    return weights / np.sqrt(max(len(np.unique(cases.ping)) / USUAL_PICTURES, 1))
-
-
-def _varied(episodes: list[Episode], cases: Cases, rng: np.random.Generator) -> tuple[Batch, Seen]:
-    intervals = np.array([[one.inputs[0, -1, INTERVAL]] for one in episodes], np.float32)
-    ages = lookbacks(intervals * rng.uniform(0.88, 1.12, intervals.shape))
+def _varied(cases: Shelf, rng: np.random.Generator) -> Batch:
+    count, device = len(cases.ping), cases.ping.device
+    context = cases.inputs[cases.first_ping, -1].float()
+    intervals = context[:, INTERVAL, None]
+    stretched = intervals.numpy(force=True) * rng.uniform(0.88, 1.12, (count, 1))
+    ages = torch.from_numpy(lookbacks(stretched)).to(device)
     pings = cases.ping[:, None] - ages
-    heard = np.stack([one.inputs[own.clip(min=0)] for one, own in zip(episodes, pings, strict=True)])
-    heard[pings < 0] = 0
-    history = torch.from_numpy(heard).float().numpy()  # NumPy converts ten times as slowly.
-    by = stacked(np.array([[Variation.random(rng) for _ in episodes]]))
-    vary(history.swapaxes(0, 1), by, rng)
+    history = cases.inputs[cases.first_ping[:, None] + pings.clamp(min=0)].float()
 
-    factors = by.factors[0]
-    trail, own, tracks = (part.astype(np.float32) for part in (cases.trail, cases.own[:, None], cases.tracks))
+    turns, tilts = random_turns(context, cases.own[:, 1:4].float())
+    history[:, :, :3] = (history[:, :, :3, None] * turns[:, None, :, :, None]).sum(2)
+    history[:, :, -1, _TILT] = tilts[:, None]
+    history *= (pings >= 0)[:, :, None, None]
+    vary(history.transpose(0, 1), by := Variation.of(random_variations(count, rng)[None], device))
+
+    change = turns * by.factors[0, :, None]
+    trail, own, tracks = (part.float() for part in (cases.trail, cases.own[:, None], cases.tracks))
     for reports in trail, own, tracks:
-        reports[:, :, _MOTION] *= np.tile(factors, 2)[:, None]
-    trail[:, :, _OPINIONS] *= rng.random((len(episodes), 1, 1)) > BLIND
-    camera = factors * [one.camera[ping] for one, ping in zip(episodes, cases.ping, strict=True)]
-    given = history, (ages * intervals).astype(np.float32)[:, :, None], trail, own, tracks, camera
-    truth = cases._replace(position=cases.position * factors, velocity=cases.velocity * factors)[-6:]
-    pictures = {
-        row: episodes[row].pictures.at(cases.ping[row])[:, :: int(by.side[0, row, 0])]  # type: ignore[index]
-        for row in np.flatnonzero(cases.whereabouts >= AT_EDGE).tolist()
-    }
-    return Batch(*map(torch.from_numpy, (*given, *truth))), pictures
+        reports[:, :, 1:7] = (reports[:, :, 1:7].reshape(count, -1, 3) @ change).reshape(count, -1, 6)
+    trail[:, :, _OPINIONS] *= torch.rand_like(trail[:, :1, :1]) > BLIND
+    moved = (torch.stack([cases.camera, cases.position, cases.velocity], 1) @ change).unbind(1)
+    truth = cases.whose, cases.whereabouts, cases.posture, cases.since_fall, cases.first_pixel, cases.size
+    return Batch(history, (ages * intervals)[:, :, None], trail, own, tracks, *moved, *truth, change.mT)

@@ -11,7 +11,7 @@ from usseg.frontend.cues import CONTEXT
 from usseg.learn.following.episode import AT_EDGE, AWAY, UNLABELLED, Episode
 from usseg.learn.following.losses import BODY
 from usseg.learn.following.unrolling import pair
-from usseg.learn.following.variation import Variation, as_heard, misstate_mount, stacked
+from usseg.learn.following.variation import Variation, as_heard, misstate_mount, random_variations
 from usseg.models.follow_net.network import FollowNet
 from usseg.models.follow_net.senses import Surroundings
 from usseg.runtime.pacing import WORTH_A_LOOK, is_step, pace
@@ -60,14 +60,14 @@ def _follow(
     longest, device = max(map(len, steps)), network.cut.device
     pings = np.array([np.pad(own, (0, longest - len(own)), "edge") for own in steps])
     inputs = np.stack([one.inputs[own] for one, own in zip(episodes, pings, strict=True)], axis=1)
-    context = inputs[:1, :, -1].astype(np.float32)
+    context = torch.from_numpy(inputs[:1, :, -1]).float()
     # Seeded by its own echoes, so that an episode's cases are the same whenever it joins a pool.
     rngs = (np.random.default_rng([seed, zlib.crc32(one.inputs[-1].tobytes())]) for one in episodes)
-    misstate_mount(context, stacked(np.array([[*map(Variation.random, rngs)]])))
+    misstate_mount(context, Variation.of(np.stack([random_variations(1, rng) for rng in rngs], axis=1)))
     gaps = torch.from_numpy(np.diff(pings, prepend=-1).clip(min=1).T).to(device)
     state, told = network.blank_state(len(episodes)), []
     with torch.autocast(device.type, enabled=False):
-        around: Surroundings = network.senses.survey(torch.from_numpy(context[0]).to(device))
+        around: Surroundings = network.senses.survey(context[0].to(device))
         for heard, gap in zip(torch.from_numpy(inputs), gaps, strict=True):
             later = around._replace(interval=around.interval * gap[:, None, None])
             state, _, _, trails = network.follow(heard.to(device).float(), state, later)
@@ -76,7 +76,7 @@ def _follow(
 
 
 def _cases(episode: Episode, steps: np.ndarray, trails: np.ndarray, metric: np.ndarray) -> Cases:
-    pings = np.flatnonzero((np.diff(episode.pictures.ends) > 0) & (episode.whereabouts[:, 0] != UNLABELLED))
+    pings = np.flatnonzero(episode.pictures.is_taken & (episode.whereabouts[:, 0] != UNLABELLED))
     last, context = steps.searchsorted(pings, "right") - 1, episode.inputs[0, -1].astype(np.float32)
     tracks = trails[last, :, 0].astype(np.float32)  # (pings, tracks, columns)
     tracks[..., 1:4] += tracks[..., 4:7] * ((pings - steps[last]) * context[INTERVAL])[:, None, None]

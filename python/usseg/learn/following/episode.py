@@ -1,12 +1,12 @@
 """A recording's cues and truth, as follow-net learns from them."""
 
-import zlib
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from usseg._util.atomic import atomic_output
+from usseg.learn.following.pictures import Pictures
 
 UNLABELLED, AWAY, HIDDEN, AT_EDGE, IN_VIEW = range(-1, 4)
 """Where a person is: unknown, not in the room, out of the picture, partly in it, or centred in it."""
@@ -14,31 +14,6 @@ NEVER = 1e3
 """Seconds since a fall, for someone who has not fallen."""
 LEAST_AREA = 1e-3
 """The share of the picture from which someone is in it."""
-
-
-class Pictures(NamedTuple):
-    """Which person each pixel shows, from 1, at some of the pings. They are compressed, end to end."""
-
-    packed: np.ndarray
-    ends: np.ndarray
-    """(pings + 1,) offsets. A ping that takes up no bytes has no picture."""
-    size: np.ndarray
-
-    @classmethod
-    def of(cls, by_ping: dict[int, bytes], pings: int, size: tuple[int, int]) -> "Pictures":
-        """From `pack`'s results."""
-        parts = [by_ping.get(ping, b"") for ping in range(pings)]
-        return cls(np.frombuffer(b"".join(parts), np.uint8), np.cumsum([0, *map(len, parts)]), np.array(size))
-
-    @staticmethod
-    def pack(owners: np.ndarray) -> bytes:
-        """One picture."""
-        return zlib.compress(owners.astype(np.uint8).tobytes(), 1)
-
-    def at(self, ping: int) -> np.ndarray | None:
-        """Uint8 (rows, columns)."""
-        part = self.packed[self.ends[ping] : self.ends[ping + 1]]
-        return np.frombuffer(zlib.decompress(part.data), np.uint8).reshape(self.size) if len(part) else None
 
 
 class Episode(NamedTuple):
@@ -66,8 +41,8 @@ class Episode(NamedTuple):
     def load(cls, path: Path) -> "Episode":
         """From `save`'s file."""
         with np.load(path) as file:
-            *arrays, packed, ends, size = file.values()
-        return cls._make([*arrays, Pictures(packed, ends, size)])
+            arrays, own = list(file.values()), len(cls._fields) - 1
+        return cls._make([*arrays[:own], Pictures._make(arrays[own:])])
 
 
 def widened(values: np.ndarray, people: int, rest: float) -> np.ndarray:

@@ -9,11 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from usseg.learn.cluster import Cluster
-from usseg.learn.following.case_batches import Batch, CaseBook, Seen
+from usseg.learn.following.case_batches import Batch, CaseBook
 from usseg.learn.following.episode import AT_EDGE, IN_VIEW, NEVER
 from usseg.learn.following.losses import FALL_TOLD, error, fall_labels, surprise
 from usseg.learn.following.outlines import outline_terms
 from usseg.learn.following.pools import Pool
+from usseg.learn.following.variation import seeded
 from usseg.models.base import Terms
 from usseg.models.follow_net.examiner import Examiner, Verdict
 from usseg.models.follow_net.network import FollowNet
@@ -43,14 +44,14 @@ class ExaminingObjective(nn.Module):
     def forward(self, step: int) -> Terms:
         self._cases.draw_from(self._pool(step))
         rng = np.random.default_rng([self._seed, step, self._cluster.rank])
-        batch, pictures = self._cases.take(self._count, rng)
-        batch = Batch._make(part.to(self._cluster.device) for part in batch)
-        if self._is_conserving:
-            batch = _filled_in(self._earlier[0], batch)
+        with seeded(rng, self._cluster.device):
+            batch = self._cases.take(self._count, rng)
+            if self._is_conserving:
+                batch = _filled_in(self._earlier[0], batch)
+            verdict, axes = _examined(self.network, batch)
         assert self.network.examiner
-        verdict, axes = _examined(self.network, batch)
         terms = _report_terms(batch, verdict, axes)
-        terms |= _drawing_terms(self.network.examiner, batch, pictures, verdict, axes)
+        terms |= _drawing_terms(self.network.examiner, batch, self._cases, verdict, axes)
         return {"loss": torch.stack(list(terms.values())).sum()} | terms
 
 
@@ -89,14 +90,17 @@ def _report_terms(batch: Batch, verdict: Verdict, axes: Tensor) -> Terms:
     }
 
 
-def _drawing_terms(examiner: Examiner, batch: Batch, pictures: Seen, verdict: Verdict, axes: Tensor) -> Terms:
+def _drawing_terms(
+    examiner: Examiner, batch: Batch, cases: CaseBook, verdict: Verdict, axes: Tensor
+) -> Terms:
     rows = ((batch.whereabouts >= AT_EDGE) * axes[:, 0]).nonzero()[:, 0]
     # Padding gives every weight a gradient in every process, and the convolutions few shapes to plan for.
-    drawn = functional.pad(rows, (0, 16 - len(rows) % 16))
+    block = 16 * (1 + len(axes) // 256)
+    drawn = functional.pad(rows, (0, block - len(rows) % block))
     centre, camera = verdict.report[drawn, 1:4].detach(), batch.camera[drawn]
     summary, points, places = (part[drawn] for part in verdict[2:])
     logits = examiner.outline(summary, points, places, centre, camera)[: len(rows)]
-    seen = batch.history[rows, 0, -1], [pictures[row] for row in rows.tolist()], batch.whose[rows]
+    seen = cases.shots(batch, rows), batch.whose[rows]
     with torch.autocast(centre.device.type, enabled=False):
         terms = outline_terms(logits, (centre - camera)[: len(rows)], *seen, len(axes))
     return {name: 1.6 * term for name, term in terms.items()}

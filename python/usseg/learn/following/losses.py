@@ -1,11 +1,12 @@
 """How wrong follow-net was over a stretch."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from usseg.learn.following.episode import AT_EDGE, AWAY, IN_VIEW, NEVER, UNLABELLED
-from usseg.learn.following.outlines import outline_terms
+from usseg.learn.following.outlines import Shots, outline_terms
 from usseg.learn.following.streams import Stretch
 from usseg.learn.following.unrolling import Run
 from usseg.models.base import Terms
@@ -104,5 +105,12 @@ def _outline_terms(network: FollowNet, stretch: Stretch, done: Run, is_shown: Te
     logits = network.windows(done.summary[ping, stream, track], done.around.rig[ping, stream, 0], centre)
 
     pictures = [stretch.owners[key] for key in zip(ping.tolist(), stream.tolist(), strict=True)]
-    seen = stretch.inputs[ping, stream, -1], pictures, done.whose[ping, stream, track]
-    return outline_terms(logits, centre, *seen, max(len(stretch.owners), 1))
+
+    def owners(pixels: Tensor) -> Tensor:
+        taken = [one.take(own) for one, own in zip(pictures, pixels.numpy(force=True), strict=True)]
+        return pixels.new_tensor(np.reshape(taken, pixels.shape))
+
+    sizes = track.new_tensor([one.shape for one in pictures]).reshape(-1, 2)
+    unturned = torch.eye(3, device=centre.device).expand(len(centre), 3, 3)
+    shots = Shots(stretch.inputs[ping, stream, -1], sizes, unturned, owners)
+    return outline_terms(logits, centre, shots, done.whose[ping, stream, track], max(len(stretch.owners), 1))

@@ -1,8 +1,8 @@
 """How wrong some people's windows were."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -15,27 +15,38 @@ from usseg.models.range_net.windows import NEAREST_DEPTH, cell_offsets
 _EDGES = slice(CONTEXT.index("edge_x"), CONTEXT.index("edge_y") + 1)
 
 
-def outline_terms(
-    logits: Tensor, centre: Tensor, context: Tensor, pictures: Sequence[np.ndarray], whose: Tensor, count: int
-) -> Terms:
-    """Each window against what the camera saw there, summed and over `count`. Others' pixels do not count.
+class Shots(NamedTuple):
+    """The picture against which each of n windows is judged."""
 
-    Each hangs at a centre, in metres from the camera, and has its inputs' last row, a picture and a person.
-    """
+    context: Tensor
+    """(n, cues): the inputs' last rows."""
+    size: Tensor
+    """(n, 2) rows and columns."""
+    back: Tensor
+    """(n, 3, 3), which turn a direction, put before them, into the one that the camera saw."""
+    owners: Callable[[Tensor], Tensor]
+    """From (n, ...) numbers of pixels in each one's picture, to whose they are."""
+
+
+def seen_in_windows(centre: Tensor, shots: Shots) -> tuple[Tensor, Tensor]:
+    """Whose each cell is, and whether it is in the picture, of windows at (n, 3) metres from the camera."""
     down, across = cell_offsets(WINDOW, centre)
-    reach = centre[:, 2:].clamp(min=NEAREST_DEPTH) * context[:, _EDGES]
-    rows, columns = (
-        ((centre[:, n, None] + offsets) / reach[:, n, None] + 1) / 2
-        for n, offsets in ((1, down), (0, across))
+    x, y, z = centre[:, :, None, None].unbind(1)
+    parts = x + across, y + down[:, None], z.clamp(min=NEAREST_DEPTH)
+    rays = sum(
+        part[..., None] * row[:, None, None] for part, row in zip(parts, shots.back.unbind(1), strict=True)
     )
-    owners, places = np.zeros(logits.shape, np.uint8), (rows.numpy(force=True), columns.numpy(force=True))
-    for window, image, row, column in zip(owners, pictures, *places, strict=True):
-        strip = image.take((row * len(image)).astype(int), 0, mode="clip")
-        window[:] = strip.take((column * image.shape[1]).astype(int), 1, mode="clip")
-    shown = torch.from_numpy(owners).to(centre.device)
-    own = shown == 1 + whose[:, None, None]
-    inside = ((rows >= 0) & (rows < 1))[:, :, None] & ((columns >= 0) & (columns < 1))[:, None]
-    widths = torch.gradient(across)[0]
+    assert isinstance(rays, Tensor)
+    slopes = rays[..., :2] / (rays[..., 2:].clamp(min=1e-3) * shots.context[:, None, None, _EDGES])
+    size = shots.size[:, None, None]
+    row, column = ((slopes.flip(3).clamp(-1, 0.99999) + 1) / 2 * size).long().unbind(3)
+    return shots.owners(row * size[..., 1] + column), (slopes.abs() < 1).all(3)
+
+
+def outline_terms(logits: Tensor, centre: Tensor, shots: Shots, whose: Tensor, count: int) -> Terms:
+    """Each window against its person in its picture, summed and over `count`. Others' pixels do not count."""
+    shown, inside = seen_in_windows(centre, shots)
+    own, widths = shown == 1 + whose[:, None, None], torch.gradient(cell_offsets(WINDOW, centre)[1])[0]
     areas, masks = (inside & (own | (shown == 0))) * widths / widths.min(), own.float()
 
     area, told = (areas * masks).sum((1, 2)), areas * logits.sigmoid()

@@ -14,9 +14,9 @@ from usseg.learn.following.episode import (
     NEVER,
     UNLABELLED,
     Episode,
-    Pictures,
     widened,
 )
+from usseg.learn.following.pictures import Pictures
 from usseg.reference.cues import FIELDS
 from usseg.rig import Rig
 from usseg.runtime.tracks import TRACKS
@@ -69,7 +69,8 @@ def _episode(recording: Recording, labels: Labels, rig: Rig) -> Episode:
         since_fall = np.where(is_theirs, (times - fall.time).astype(np.float32)[:, None], since_fall)
     told = position, np.full_like(position, np.nan), posture, since_fall, is_counted
     camera = np.tile(np.float32(rig.camera), (len(times), 1))
-    return Episode(inputs, whereabouts, *told, camera, Pictures.of(pictures, len(times), rig.image_size))
+    taken = Pictures.of(pictures, len(times), rig.image_size)
+    return Episode(inputs.astype(np.float16, copy=False), whereabouts, *told, camera, taken)
 
 
 def _owners(labels: Labels, frame: int, positions: np.ndarray, rig: Rig) -> tuple[np.ndarray, bool]:

@@ -9,7 +9,8 @@ from usseg.data.story_views import render_profiles
 from usseg.dsp import range_profile, read_pings
 from usseg.frontend.cues import Cues, stride
 from usseg.frontend.tones import ToneFilter
-from usseg.learn.following.episode import HIDDEN, IN_VIEW, LEAST_AREA, NEVER, Episode, Pictures, widened
+from usseg.learn.following.episode import HIDDEN, IN_VIEW, LEAST_AREA, NEVER, Episode, widened
+from usseg.learn.following.pictures import Pictures
 from usseg.room import RoomModel
 from usseg.simulate import render_source
 from usseg.simulate.camera import label_batches

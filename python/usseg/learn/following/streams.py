@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from usseg.learn.following.episode import Episode
-from usseg.learn.following.variation import Variation, as_heard, stacked, vary
+from usseg.learn.following.variation import Variation, as_heard, random_variations, vary
 
 LIFE = 130
 """The mean pings for which a long episode is played. Any longer, and its scene is learnt by heart."""
@@ -39,7 +39,7 @@ class Stretch(NamedTuple):
 
 class _Playing(NamedTuple):
     episode: Episode
-    variation: Variation
+    variation: np.ndarray
     first: int
     start: int
     end: int
@@ -61,7 +61,7 @@ class Streams:
             self._episodes, self._chances = episodes, (weights / weights.sum()).cumsum()
 
     def take(self, chosen: Sequence[int], pings: int) -> Stretch:
-        """The next so many pings of some of them."""
+        """The next so many pings of some of them. PyTorch's generator has a part in it."""
         streams, owners = [], {}
         for column, stream in enumerate(chosen):
             pieces, filled = [], 0
@@ -70,7 +70,7 @@ class Streams:
                 stop = min(start + pings - filled, end)
                 for number in range(start, stop):
                     if (picture := episode.pictures.at(number)) is not None:
-                        owners[filled + number - start, column] = picture[:, :: int(variation.side)]
+                        owners[filled + number - start, column] = picture[:, :: int(variation[0])]
                 pieces.append(
                     [
                         *(part[start:stop] for part in episode[:-1]),
@@ -83,12 +83,11 @@ class Streams:
             streams.append([np.concatenate(parts) for parts in zip(*pieces, strict=True)])
         *columns, variations = (np.stack(parts, axis=1) for parts in zip(*streams, strict=True))
         arrays = dict(zip(Stretch._fields, columns, strict=False))
-        # NumPy converts ten times as slowly.
-        arrays["inputs"] = torch.from_numpy(arrays["inputs"]).float().numpy()
-        vary(arrays["inputs"], by := stacked(variations), self._rng)
-        moving = (arrays[name] * by.factors[:, :, None] for name in ("position", "velocity"))
+        vary(inputs := torch.from_numpy(arrays["inputs"]).float(), by := Variation.of(variations))
+        arrays["inputs"], factors = inputs.numpy(), by.factors.numpy()
+        moving = (arrays[name] * factors[:, :, None] for name in ("position", "velocity"))
         arrays["position"], arrays["velocity"] = as_heard(*moving, context=arrays["inputs"][:, :, -1])  # type: ignore[misc]
-        arrays["camera"] *= by.factors
+        arrays["camera"] *= factors
         return Stretch._make([*map(torch.from_numpy, arrays.values()), owners])
 
     def _begin(self) -> _Playing:
@@ -106,4 +105,4 @@ class Streams:
             and ((episode.since_fall[first] > FALLING[0]) & (episode.since_fall[first] < FALLING[1])).any()
         ):
             first -= 1
-        return _Playing(episode, Variation.random(rng), first, first, min(first + life, pings))
+        return _Playing(episode, random_variations(1, rng)[0], first, first, min(first + life, pings))

@@ -12,6 +12,7 @@ from usseg.learn.following.losses import filled_in, loss_terms
 from usseg.learn.following.pools import Pool
 from usseg.learn.following.streams import Streams, Stretch
 from usseg.learn.following.unrolling import Carried, Run, unroll
+from usseg.learn.following.variation import seeded
 from usseg.models.base import Terms
 from usseg.models.follow_net.network import FollowNet
 
@@ -58,9 +59,8 @@ class TrackingObjective(nn.Module):
             self._streams = Streams(episodes, self._in_all, self._rng)
         self._streams.draw_from(episodes)
         chosen = self._rng.choice(self._in_all, self._count, replace=False).tolist()
-        stretch = self._streams.take(chosen, PINGS).to(self._cluster.device)
-        with torch.random.fork_rng([self._cluster.device] * (self._cluster.device.type == "cuda")):
-            torch.manual_seed(self._rng.integers(1 << 62))  # for the dropout
+        with seeded(self._rng, self._cluster.device):
+            stretch = self._streams.take(chosen, PINGS).to(self._cluster.device)
             done = _resume(*self._paused[0], stretch, chosen)
         with torch.no_grad():
             for earlier in self._paused[1:]:

@@ -1,8 +1,13 @@
-"""How an episode differs each time that it is played."""
+"""How an episode differs each time that it is played. The noise is drawn from PyTorch's own generator."""
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from usseg.frontend.cues import CONTEXT, FLAT
 from usseg.reference.cues import FIELDS
@@ -15,61 +20,71 @@ JITTER, SHIMMER, FADING = 0.012, 0.45, 0.25
 
 
 class Variation(NamedTuple):
-    """Numbers, or (pings, streams, 1) arrays of them."""
+    """Each is (pings, streams, 1)."""
 
-    side: float
+    side: Tensor
     """−1 for a mirror."""
-    scale: float
-    gain: float
+    scale: Tensor
+    gain: Tensor
     """Added to the levels."""
-    thinning: float
+    thinning: Tensor
     """The share of cues that are lost."""
-    height_factor: float
+    height_factor: Tensor
     """These three give the rig's mount as a user might: exactly, roughly or not at all."""
-    tilt_factor: float
-    tilt_error: float
+    tilt_factor: Tensor
+    tilt_error: Tensor
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Variation":
-        """One for a whole episode."""
-        told, thinning = rng.random(), rng.uniform(0, 0.3) * (rng.random() < 0.3)
-        mount: tuple[float, float, float] = (1, 1, 0)
-        if told < 0.35:
-            mount = 0, told < 0.07, 0
-        elif told < 0.6:
-            mount = rng.lognormal(0, 0.12), 1, rng.normal(0, 0.1)
-        return cls(
-            1 if rng.random() < 0.5 else -1, rng.uniform(0.93, 1.07), rng.normal(0, 0.4), thinning, *mount
-        )
+    def of(cls, rows: np.ndarray, device: torch.device | None = None) -> "Variation":
+        """From (pings, streams, fields) `random_variations`."""
+        return cls._make(torch.as_tensor(rows, device=device).split(1, 2))
 
     @property
-    def factors(self) -> np.ndarray:
+    def factors(self) -> Tensor:
         """(pings, streams, 3), by which positions change."""
-        return np.dstack([self.side * self.scale, self.scale, self.scale])
+        return torch.cat([self.side * self.scale, self.scale, self.scale], 2)
 
 
-def stacked(variations: np.ndarray) -> Variation:
-    """From a (pings, streams, fields) array."""
-    return Variation._make(np.split(variations.astype(np.float32), len(Variation._fields), axis=2))
+def random_variations(count: int, rng: np.random.Generator) -> np.ndarray:
+    """(count, a `Variation`'s fields), each for a whole episode."""
+    told, side, is_thinned = rng.random((3, count))
+    is_given, is_rough = told >= 0.35, (told >= 0.35) & (told < 0.6)
+    fields = [
+        np.where(side < 0.5, 1, -1),
+        rng.uniform(0.93, 1.07, count),
+        rng.normal(0, 0.4, count),
+        rng.uniform(0, 0.3, count) * (is_thinned < 0.3),
+        is_given * rng.lognormal(0, 0.12, count) ** is_rough,
+        is_given | (told < 0.07),
+        is_rough * rng.normal(0, 0.1, count),
+    ]
+    return np.stack(fields, axis=1, dtype=np.float32)
 
 
-def vary(inputs: np.ndarray, by: Variation, rng: np.random.Generator) -> None:
+@contextmanager
+def seeded(rng: np.random.Generator, device: torch.device) -> Iterator[None]:
+    """Within it, PyTorch's random numbers follow from `rng`."""
+    with torch.random.fork_rng([device] * (device.type == "cuda")):
+        torch.manual_seed(rng.integers(1 << 62))
+        yield
+
+
+def vary(inputs: Tensor, by: Variation) -> None:
     """Change float32 (pings, streams, fields, cues) in place."""
-    _disguise(inputs, rng)
+    _disguise(inputs)
     inputs[:, :, :3] *= by.factors[..., None]
-    for level in _LEVELS:
-        inputs[:, :, level] += by.gain
-    inputs[:, :, _FILLED] *= rng.random(inputs[:, :, _FILLED].shape, np.float32) >= by.thinning
+    inputs[:, :, _LEVELS] += by.gain[..., None]
+    inputs[:, :, _FILLED] *= torch.rand_like(inputs[:, :, _FILLED]) >= by.thinning
     context = inputs[:, :, -1]
     misstate_mount(context, by)
     context[..., [_HEIGHT, _FAR]] *= by.scale
-    context[..., [_HEIGHT, _FAR, _TILT]] *= rng.lognormal(0, 0.02, (inputs.shape[1], 3))
+    context[..., [_HEIGHT, _FAR, _TILT]] *= inputs.new_empty(inputs.shape[1], 3).log_normal_(0, 0.02)
 
 
-def misstate_mount(context: np.ndarray, by: Variation) -> None:
+def misstate_mount(context: Tensor, by: Variation) -> None:
     """Change the inputs' last rows, (pings, streams, cues), in place."""
-    context[..., [_HEIGHT, _TILT]] *= np.dstack([by.height_factor, by.tilt_factor])
-    context[..., [_TILT]] += by.tilt_error
+    context[..., _HEIGHT] *= by.height_factor[..., 0]
+    context[..., _TILT] = context[..., _TILT] * by.tilt_factor[..., 0] + by.tilt_error[..., 0]
 
 
 def as_heard(
@@ -86,14 +101,12 @@ def as_heard(
     return heard, np.where(is_lost[..., 1:2], np.float32(np.nan), velocity)
 
 
-def _disguise(inputs: np.ndarray, rng: np.random.Generator) -> None:
+def _disguise(inputs: Tensor) -> None:
     """Change each reflector by its range, afresh for each stretch, so that no still scene is recognised."""
-    ranges, shape = np.linalg.norm(inputs[:, :, :3], axis=2), (4, 1, inputs.shape[1], 1)
-    waves = np.sin(
-        ranges * rng.uniform(30, 120, shape).astype(np.float32) + 7 * rng.random(shape, np.float32)
-    )
+    ranges = inputs[:, :, :3].square().sum(2).sqrt()
+    pitch, phase, fading = inputs.new_empty(3, 4, 1, inputs.shape[1], 1).uniform_()
+    waves = (ranges * (30 + 90 * pitch) + 7 * phase).sin()
     for axis in (0, 1):
         inputs[:, :, axis] += JITTER * waves[axis] * ranges * (inputs[:, :, -1, axis, None] > FLAT)
-    for level in _LEVELS:
-        inputs[:, :, level] += SHIMMER * waves[2]
-    inputs[:, :, _FILLED] *= waves[3] < np.cos(np.pi * FADING * rng.random(shape[1:]) ** 2) + 1e-6
+    inputs[:, :, _LEVELS] += SHIMMER * waves[2][:, :, None]
+    inputs[:, :, _FILLED] *= waves[3] < (math.pi * FADING * fading[0] ** 2).cos() + 1e-6
