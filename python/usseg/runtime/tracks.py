@@ -1,6 +1,5 @@
 """follow-net's graphs, as tracks that step and can be drawn."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 
@@ -9,7 +8,8 @@ import numpy as np
 from usseg.frontend.cues import SHAPE
 from usseg.rig import Rig
 from usseg.runtime.model import Model
-from usseg.runtime.pacing import WORTH_A_LOOK, lookbacks, pace
+from usseg.runtime.pacing import lookbacks, pace
+from usseg.runtime.verdicts import DISMISSED, Agenda, without_repeats
 
 TRACKS = 7
 """People and other things, followed at once."""
@@ -17,10 +17,6 @@ REPORT = {"presence": 1, "centre": 3, "velocity": 3, "postures": 3, "fell": 1}
 """What the network says of a track, and in how many columns. See `usseg.people.member.Reading`."""
 SURROUNDINGS = ("rig", "cue_bias", "metric", "floor", "axes", "bounds", "interval", "turn_speed")
 """What the `survey` graph gives, before the first state."""
-DISMISSED = -9.0
-"""The logit of a track that was not worth a look, or that repeats another."""
-SAME, POOLING = 0.4, 3.0
-"""Metres within which two tracks are one person, and the logits that a sure one adds to the other."""
 Outline = Callable[[np.ndarray], np.ndarray]
 """From a person's (3,) centre to the image's logits."""
 
@@ -67,6 +63,7 @@ class ExaminedTracks(Tracks):
     def start(self, inputs: np.ndarray) -> None:
         super().start(inputs)
         self._past, self._newest = np.zeros((self._lookbacks[-1] + 1, *SHAPE), np.float32), 0
+        self._agenda = Agenda()
 
     def hear(self, inputs: np.ndarray) -> None:
         super().hear(inputs)
@@ -77,28 +74,16 @@ class ExaminedTracks(Tracks):
         reports, kept = super().step(elapsed)
         self._verdicts, history = {}, self._past[None, self._newest - self._lookbacks]
         for row, report in enumerate(reports):
-            if report[0] > WORTH_A_LOOK:
+            if self._agenda.is_due(row, hunch := report[0]):
                 track = self._summary[:, row], self._report[:, row : row + 1], self._report
                 self._verdicts[row] = self._graphs["examine"](history, self._ages, *track, **self._around)
                 report[:] = self._verdicts[row][0][0].tolist()
+                self._agenda.note(row, hunch, report[0])
             else:
                 report[0] = DISMISSED
+        self._agenda.keep(kept)
         return without_repeats(reports), kept
 
     def outline(self, row: int) -> Outline:
         report, *parts = self._verdicts[row]
         return partial(self._draw, *self._graphs["outline"](*parts, report[:, 1:4].copy(), self._camera))
-
-
-def without_repeats(reports: list[list[float]]) -> list[list[float]]:
-    """Dismiss, in place, each track that lies on a likelier one.
-
-    Only one of them can be the person, so the examiner shares out the odds, and the likelier takes them back.
-    """
-    kept: list[list[float]] = []
-    for report in sorted((report for report in reports if report[0] > WORTH_A_LOOK), reverse=True):
-        if same := next((other for other in kept if math.dist(report[1:4], other[1:4]) < SAME), None):
-            same[0], report[0] = same[0] + POOLING / (1 + math.exp(-report[0])), DISMISSED
-        else:
-            kept.append(report)
-    return reports

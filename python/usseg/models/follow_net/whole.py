@@ -10,7 +10,8 @@ from usseg.models.tracing import Stage
 from usseg.rig import Rig
 from usseg.runtime.model import BACKGROUND
 from usseg.runtime.pacing import FIRST_STEPS, WORTH_A_LOOK, lookbacks, pace
-from usseg.runtime.tracks import DISMISSED, TRACKS
+from usseg.runtime.tracks import TRACKS
+from usseg.runtime.verdicts import DISMISSED
 
 ROWS = TRACKS + 1
 
