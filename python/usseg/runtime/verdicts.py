@@ -9,6 +9,8 @@ DISMISSED = -9.0
 """The logit of a track that was not looked at, or that repeats another."""
 SAME, POOLING = 0.4, 3.0
 """Metres within which two tracks are one person, and the logits that a sure one adds to the other."""
+PLAUSIBLE = -1.0
+"""The examiner's logit over which it looks at a track again, whatever the tracker makes of it."""
 REJECTED, RESPITE, RISE = -2.5, 5, 1.5
 """Under this logit, a track is passed over for so many steps, unless the tracker's own rises by so much."""
 
@@ -17,21 +19,22 @@ class Agenda:
     """Most likely tracks are furniture or someone's ghost, and looking at them is most of the work."""
 
     def __init__(self) -> None:
-        self._rejected: dict[int, tuple[int, float]] = {}
+        self._looks: dict[int, tuple[float, float, float]] = {}
         self._steps = 0
 
     def is_due(self, row: int, hunch: float) -> bool:
         """For a track and the tracker's logit of it."""
-        until, earlier = self._rejected.get(row, (-1, 0))
-        return hunch > WORTH_A_LOOK and (self._steps > until or hunch > min(earlier + RISE, 0))
+        step, earlier, verdict = self._looks.get(row, (-math.inf, 0, DISMISSED))
+        is_stale = verdict > REJECTED or self._steps > step + RESPITE or hunch > min(earlier + RISE, 0)
+        return verdict > PLAUSIBLE or (hunch > WORTH_A_LOOK and is_stale)
 
     def note(self, row: int, hunch: float, verdict: float) -> None:
         """Take the tracker's logit and the examiner's."""
-        self._rejected[row] = self._steps + RESPITE * (verdict < REJECTED), hunch
+        self._looks[row] = self._steps, hunch, verdict
 
     def keep(self, rows: Sequence[int]) -> None:
         """End a step, and say which of its tracks the next step's first rows will be."""
-        self._rejected = {new: self._rejected[old] for new, old in enumerate(rows) if old in self._rejected}
+        self._looks = {new: self._looks[old] for new, old in enumerate(rows) if old in self._looks}
         self._steps += 1
 
 

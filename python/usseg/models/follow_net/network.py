@@ -21,8 +21,6 @@ from usseg.runtime.pacing import AGES
 from usseg.runtime.tracks import SURROUNDINGS, TRACKS
 
 WINDOW = (40, 32)
-SHYNESS = 6.0
-"""See `Tracker`."""
 
 
 class Followed(NamedTuple):
@@ -46,7 +44,7 @@ class FollowNet(MaskModel):
         """Unless it `examines`, the tracker has the last word, at every ping, and draws from its memory."""
         super().__init__(size, examines=examines)
         self.front_end, self.learning_rate = SEQUENTIAL, FollowNet.learning_rate  # at either size
-        self.senses, self.tracker = Senses(), Tracker(SHYNESS * examines)
+        self.senses, self.tracker = Senses(), Tracker()
         self.examiner = Examiner() if examines else None
         if not examines:
             self.drawer = nn.Sequential(

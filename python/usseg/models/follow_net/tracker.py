@@ -69,10 +69,8 @@ class Step(NamedTuple):
 class Tracker(nn.Module):
     """The layers that each track runs on its own memory."""
 
-    def __init__(self, shyness: float) -> None:
-        """A cue beside someone is `shyness` logits less likely to start a track, as it may be their limb."""
+    def __init__(self) -> None:
         super().__init__()
-        self._shyness = shyness
         self.placed = nn.Linear(10, WIDTH, bias=False)
         self.again = nn.Linear(WIDTH, WIDTH)
         self.weigh = nn.Linear(WIDTH, HEADS + INKS)
@@ -185,10 +183,8 @@ class Tracker(nn.Module):
             tracks.centre + around.interval * tracks.velocity,
             seen.places.split([3, 1, 3], 2),
         )
-        apart = _distances(level, exact_product(centres, around.metric))
-        claimed = (tracks.belief.transpose(1, 2) / apart.clamp(max=20).exp()).amax(2, keepdim=True)
-        is_free = apart.amin(2, keepdim=True) > CLAIM**2
-        odds = torch.where(is_free, seen.bodily.detach() - self._shyness * claimed, -100)
+        is_free = _distances(level, exact_product(centres, around.metric)).amin(2, keepdim=True) > CLAIM**2
+        odds = torch.where(is_free, seen.bodily.detach(), -100)
         best, index = odds.topk(1, 1)
         apart = _squares(level - level.gather(1, index.expand(-1, -1, 3)))
         start = exact_product((odds.clamp(max=1) - 6 * apart).transpose(1, 2).softmax(2), xyz)
