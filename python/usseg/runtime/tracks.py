@@ -39,9 +39,13 @@ class Tracks:
 
     def step(self, elapsed: float) -> tuple[list[list[float]], list[int]]:
         """Each track's `REPORT` at that ping, and which of them the next step's first rows will be."""
+        return self._follow(elapsed)
+
+    def _follow(self, elapsed: float, *verdicts: np.ndarray) -> tuple[list[list[float]], list[int]]:
         self._around["interval"][:] = elapsed
-        follow = self._graphs["follow"]
-        self._state, kept, self._report, self._summary = follow(self._inputs, self._state, **self._around)
+        self._state, kept, self._report, self._summary = self._graphs["follow"](
+            self._inputs, self._state, *verdicts, **self._around
+        )
         return self._report[0].tolist(), kept[0].tolist()
 
     def outline(self, row: int) -> Outline:
@@ -63,7 +67,7 @@ class ExaminedTracks(Tracks):
     def start(self, inputs: np.ndarray) -> None:
         super().start(inputs)
         self._past, self._newest = np.zeros((self._lookbacks[-1] + 1, *SHAPE), np.float32), 0
-        self._agenda = Agenda()
+        self._agenda, self._told = Agenda(), np.full((1, TRACKS, sum(REPORT.values())), DISMISSED, np.float32)
 
     def hear(self, inputs: np.ndarray) -> None:
         super().hear(inputs)
@@ -71,7 +75,7 @@ class ExaminedTracks(Tracks):
         self._past[self._newest] = inputs
 
     def step(self, elapsed: float) -> tuple[list[list[float]], list[int]]:
-        reports, kept = super().step(elapsed)
+        reports, kept = self._follow(elapsed, self._told)
         self._verdicts, history = {}, self._past[None, self._newest - self._lookbacks]
         for row, report in enumerate(reports):
             if self._agenda.is_due(row, hunch := report[0]):
@@ -82,6 +86,7 @@ class ExaminedTracks(Tracks):
             else:
                 report[0] = DISMISSED
         self._agenda.keep(kept)
+        self._told = np.array([[reports[row] for row in kept]], np.float32)
         return without_repeats(reports), kept
 
     def outline(self, row: int) -> Outline:

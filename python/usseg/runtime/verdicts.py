@@ -9,8 +9,8 @@ DISMISSED = -9.0
 """The logit of a track that was not looked at, or that repeats another."""
 SAME, POOLING = 0.4, 3.0
 """Metres within which two tracks are one person, and the logits that a sure one adds to the other."""
-PLAUSIBLE = -1.0
-"""The examiner's logit over which it looks at a track again, whatever the tracker makes of it."""
+PLAUSIBLE = -1.5
+"""The examiner's logit over which it keeps a track in place and looks again, whatever the tracker thinks."""
 REJECTED, RESPITE, RISE = -2.5, 5, 1.5
 """Under this logit, a track is passed over for so many steps, unless the tracker's own rises by so much."""
 

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from usseg.frontend.cues import Moment
-from usseg.models.follow_net.recall import CENSUS, MARKS, POINTS, Recalled
+from usseg.models.follow_net.recall import CENSUS, MARKS, Recalled
 from usseg.models.follow_net.senses import (
     ABSENT,
     DESCRIBED,
@@ -22,8 +21,7 @@ from usseg.models.range_net.drawer import WindowDrawer, silent_head
 from usseg.runtime.pacing import AGES
 from usseg.runtime.tracks import REPORT
 
-POINT, SUMMARY, SHARED, TIMELINE, SOCIAL = 96, 192, 24, 8, 32
-HEADS, HEAD, DROPOUT = 2, 32, 0.1
+POINT, SUMMARY, SHARED, TIMELINE, SOCIAL = 64, 160, 16, 8, 32
 SAME_REFLECTOR = (0.16, 0.16, 0.16, 0.03)
 """Metres in x, y, z and range within which cues are likely one reflector, heard again."""
 STRAIGHT = 0.6
@@ -59,14 +57,13 @@ class Examiner(WindowDrawer):
         self.first_look, self.second_look = _Look(4), _Look(8)
         self.travel = silent_head(nn.Linear(SUMMARY, 6))
         self.placed, self.third = nn.Linear(16, POINT, bias=False), nn.Linear(POINT, POINT)
-        self.exchange = _Exchange()
         self.timeline_marks = nn.Linear(POINT, TIMELINE)
         self.timeline = nn.Linear(len(AGES) * TIMELINE, SUMMARY)
         self.norm = nn.LayerNorm(SUMMARY)
         self.judge = nn.Sequential(
             nn.Linear(SUMMARY, SUMMARY), nn.ReLU(True), silent_head(nn.Linear(SUMMARY, sum(_COLUMNS)))
         )
-        self._add_drawer(POINT, SUMMARY, 32, 32)
+        self._add_drawer(POINT, SUMMARY, 16, 32)
 
     def forward(
         self, past: Recalled, trail: Tensor, own: Tensor, tracks: Tensor, around: Surroundings, senses: Senses
@@ -101,8 +98,7 @@ class Examiner(WindowDrawer):
         nearness = filled * (-2 * (upright * upright).sum(2, keepdim=True)).exp()
         bounded = 1.5 * torch.cat([1.5 * offsets, 6 * offsets, 4 * upright], 2).tanh()
         placed = torch.cat([bounded, nearness, torch.cat([8 * offsets, 8 * offsets - 1.57], 2).cos()], 2)
-        points = (self.placed(placed) + points + self.to_second(summary)).relu_()
-        points = self.third(self.exchange(points, filled)).relu_()
+        points = self.third((self.placed(placed) + points + self.to_second(summary)).relu_()).relu_()
 
         # Each ping's own sums show a chest that rises and falls, or a body that drops.
         timeline = (past.pings * nearness).transpose(1, 2) @ self.timeline_marks(points)
@@ -159,26 +155,11 @@ class _Look(nn.Module):
         self.refine = nn.Sequential(
             nn.LayerNorm(SUMMARY), nn.Linear(SUMMARY, SUMMARY), nn.ReLU(True), nn.Linear(SUMMARY, SUMMARY)
         )
-        self.dropout = nn.Dropout(DROPOUT)
 
     def forward(self, points: Tensor, bias: Tensor, summary: Tensor) -> Tensor:
         means = (self.weigh(points) + bias).transpose(1, 2).softmax(2) @ points
-        summary = summary + self.join(self.dropout(means.reshape(-1, 1, self.join.in_features)))
-        return summary + self.dropout(self.refine(summary))
-
-
-class _Exchange(nn.Module):
-    """Self-attention, by which a point learns what part of a body it is from where the others lie."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.norm, self.parts = nn.LayerNorm(POINT), nn.Linear(POINT, 3 * HEADS * HEAD, bias=False)
-        self.join = nn.Linear(HEADS * HEAD, POINT, bias=False)
-
-    def forward(self, points: Tensor, filled: Tensor) -> Tensor:
-        parts = self.parts(self.norm(points) * filled).reshape(-1, POINTS, 3 * HEADS, HEAD).transpose(1, 2)
-        told = functional.scaled_dot_product_attention(*parts.split([HEADS] * 3, 1), scale=HEAD**-0.5)
-        return points + self.join(told.transpose(1, 2).reshape(-1, POINTS, HEADS * HEAD))
+        summary = summary + self.join(means.reshape(-1, 1, self.join.in_features))
+        return summary + self.refine(summary)
 
 
 @torch.no_grad()

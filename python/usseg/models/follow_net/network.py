@@ -13,7 +13,7 @@ from usseg.models.base import MaskModel
 from usseg.models.follow_net.examiner import Examiner, Verdict
 from usseg.models.follow_net.recall import COLUMNS, MARKS, TRAIL, lengthened, recall
 from usseg.models.follow_net.senses import WIDTH, Senses, Surroundings
-from usseg.models.follow_net.tracker import SIZES, SUMMARY, Tracker
+from usseg.models.follow_net.tracker import SIZES, SUMMARY, Tracker, corrected
 from usseg.models.range_net.windows import NEAREST_DEPTH, project
 from usseg.models.tracing import Stage
 from usseg.runtime.model import BACKGROUND
@@ -106,6 +106,9 @@ class FollowNet(MaskModel):
         def follow(inputs: Tensor, state: Tensor, *parts: Tensor) -> tuple[Tensor, ...]:
             return tuple(self.follow(inputs, state, Surroundings(*parts)))
 
+        def follow_on(inputs: Tensor, state: Tensor, verdicts: Tensor, *parts: Tensor) -> tuple[Tensor, ...]:
+            return follow(inputs, corrected(state, verdicts), *parts)
+
         def draw(summary: Tensor, rig: Tensor, centre: Tensor, down: Tensor, across: Tensor) -> Tensor:
             return self.drawn(self.windows(summary, rig[0], centre), centre, down, across)
 
@@ -117,14 +120,15 @@ class FollowNet(MaskModel):
             "down": torch.ones(image_size[0]),
             "across": torch.ones(image_size[1]),
         }
-        stages = {
-            "survey": Stage(survey, {"inputs": inputs}, [*around, "state"]),
-            "follow": Stage(follow, {"inputs": inputs, "state": state, **around}, [*Followed._fields]),
-        }
+        stages = {"survey": Stage(survey, {"inputs": inputs}, [*around, "state"])}
+        given, names = {"inputs": inputs, "state": state}, [*Followed._fields]
         if self.examiner:
+            given["verdicts"] = torch.ones(1, TRACKS, COLUMNS)
+            stages["follow"] = Stage(follow_on, given | around, names)
             stages |= self._examining_stages(self.examiner, around)
             drawer, drawing = self.drawn, {"window": torch.ones(1, *WINDOW)}
         else:
+            stages["follow"] = Stage(follow, given | around, names)
             drawer, drawing = draw, {"summary": torch.ones(1, SUMMARY), "rig": around["rig"]}  # type: ignore[assignment]
         return stages | {"draw": Stage(drawer, drawing | placing, ["logits"], free=("down", "across"))}
 

@@ -9,6 +9,7 @@ from torch.nn import functional
 from usseg.frontend.cues import SHAPE
 from usseg.models.follow_net.senses import WIDTH, Sighting, Surroundings, exact_product, locate, over_floor
 from usseg.runtime.tracks import TRACKS
+from usseg.runtime.verdicts import PLAUSIBLE
 
 CUES = SHAPE[1]
 MEMORY, HEADS, TRENDS, SOCIAL = 96, 4, 48, 16
@@ -26,6 +27,8 @@ NOWHERE = 60.0
 """The range in metres at which a spare track waits."""
 DROPOUT = 0.1
 LEAST_WORTH = 0.015
+TRUST = (1, 1, 1, 0.5, 0.5, 0.5)
+"""The examiner's share in a corrected centre and velocity."""
 
 
 class Tracks(NamedTuple):
@@ -64,6 +67,20 @@ class Step(NamedTuple):
     """(..., SUMMARY), from which the outline is drawn."""
     nearby: Tensor
     """(..., 3): the middle of the cues around each, where a track that is nobody should stay."""
+
+
+def corrected(state: Tensor, verdicts: Tensor) -> Tensor:
+    """A state whose plausible tracks are where the examiner's (batch, TRACKS, columns) reports put them.
+
+    Left to itself, a faint person's track drifts off to whoever is loudest. `state` may have more columns.
+    """
+    learnt, motion, origin, belief, rest = state.split(
+        [sum(SIZES[:LEARNT]), 6, 3, 1, int(state.shape[2]) - sum(SIZES) + 2], 2
+    )
+    presence, told, _ = verdicts.split([1, 6, int(verdicts.shape[2]) - 7], 2)
+    is_plausible = (presence > PLAUSIBLE).float()
+    motion = motion + is_plausible * state.new_tensor(TRUST) * (told - motion)
+    return torch.cat([learnt, motion, origin, belief.maximum(is_plausible * presence.sigmoid()), rest], 2)
 
 
 class Tracker(nn.Module):

@@ -6,6 +6,7 @@ from torch import Tensor
 from usseg.frontend.cues import SHAPE, stride
 from usseg.models.follow_net.network import FollowNet
 from usseg.models.follow_net.senses import Surroundings
+from usseg.models.follow_net.tracker import corrected
 from usseg.models.tracing import Stage
 from usseg.rig import Rig
 from usseg.runtime.model import BACKGROUND
@@ -65,7 +66,8 @@ def whole_step(network: FollowNet, rig: Rig) -> Stage:
         is_step = (pings < FIRST_STEPS) | (pings % period == 0)
         # The count wraps, so that float32 holds it for ever.
         count = torch.where(pings + 1 >= (FIRST_STEPS + 1) * period, FIRST_STEPS * period, pings + 1)
-        moved = torch.where(is_step, (step.next_state - blank).flatten(1), earlier)
+        moved = corrected(step.next_state, report[step.kept[0]][None]) - blank
+        moved = torch.where(is_step, moved.flatten(1), earlier)
         state = torch.cat([moved, past[:-1].reshape(1, -1), count, torch.where(is_step, 0, waited + 1)], 1)
         return *told(windows, report), state, torch.where(is_step, step.kept, torch.arange(TRACKS))
 
