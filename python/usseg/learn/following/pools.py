@@ -52,13 +52,16 @@ def course_pool(folder: Path, sizes: dict[str, tuple[int, int]], steps: int, clu
             episode.save(path)
         return episode
 
+    # In the order in which they join, so that a grown pool starts with the one before.
+    queue = sorted(
+        (max(number + 1 - first, 0) / max(last - first, 1), course, number)
+        for course, (first, last) in sizes.items()
+        for number in range(cluster.rank, last, cluster.size)
+    )
+
     @lru_cache(maxsize=1)
     def grown(share: float) -> list[Episode]:
-        wanted = [
-            (course, number)
-            for course, (first, last) in sizes.items()
-            for number in range(cluster.rank, round(first + share * (last - first)), cluster.size)
-        ]
+        wanted = [key for joins, *key in queue if joins <= share]
         return [one for key in tqdm(wanted, "rendering", disable=None, leave=False) if (one := kept(*key))]
 
     period = max(ROUND, steps // 20)
