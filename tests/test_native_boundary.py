@@ -149,7 +149,7 @@ def test_damaged_tables_for_chirps_and_true_delays_are_refused_or_harmless(name)
             _core.ReflectorSearch(**use["ReflectorSearch"]).find(
                 aperture, spoiled, np.zeros(len(profile)), 0, 512
             )
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             refused += 1
     assert 20 < refused < 150
 

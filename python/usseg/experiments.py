@@ -29,7 +29,7 @@ def train(
     size: str = "small",
     overwrite: bool = False,
     **settings: Any,
-) -> "TrainedModel":
+) -> TrainedModel:
     """Train a built-in or registered model on a dataset folder, and write the model file `out`.
 
     The people in `hold_out` (or rooms, with by="room") are scored for the curves, and not trained on.

@@ -64,7 +64,7 @@ def _claim(folder: Path, stack: ExitStack) -> bool:
         stack.callback(os.close, handle)
         fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
         status = folder.lstat()
-    except (BlockingIOError, FileNotFoundError):
+    except BlockingIOError, FileNotFoundError:
         return False
     except OSError:  # some cluster file systems have no locks
         return is_new

@@ -9,22 +9,15 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
-from typing import TypeVar
 
 from tqdm import tqdm
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _QUEUED_PER_WORKER = 16
 
 
-def usable_cores() -> int:
-    """How many cores this process may run on, which a container or a scheduler may have narrowed."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def map_in_processes(job: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+def map_in_processes[Item, Result](
+    job: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Iterator[Result]:
     """`map`, in spawned processes. A failure, Ctrl-C or this process's death stops them all at once."""
     context = multiprocessing.get_context("spawn")
     watched, lifeline = context.Pipe(duplex=False)

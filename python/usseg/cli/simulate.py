@@ -1,9 +1,9 @@
 """`usseg simulate`."""
 
 import argparse
+import os
 from pathlib import Path
 
-from usseg._util.workers import usable_cores
 from usseg.cli.options import STORY_PREFIX, add_rig, chosen_dataset_rig, chosen_rig, positive_int
 from usseg.simulate import Plan, StoryPlan, load_mocaps, write_dataset
 from usseg.simulate.dataset import FORMATS
@@ -65,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     plan = _story_plan(args) if args.story or args.preset == STORIES else _plan(args)
-    write_dataset(args.folder, plan, format=args.format, workers=args.workers or usable_cores())
+    write_dataset(args.folder, plan, format=args.format, workers=args.workers or os.process_cpu_count() or 1)
     print(
         f"{args.folder}: {plan.total_pings:,} simulated pings in {len(plan):,} clip{'s' * (len(plan) != 1)}"
     )

@@ -41,7 +41,7 @@ class Cache(dict[str, np.ndarray]):
         """A hash of the contents, which stays the same when the dataset is copied."""
         self.update({name: _mapped(path / name, *layout) for name, layout in index["columns"].items()})
 
-    def __reduce__(self) -> tuple[type["Cache"], tuple[Path]]:
+    def __reduce__(self) -> tuple[type[Cache], tuple[Path]]:
         return Cache, (self.path,)
 
 

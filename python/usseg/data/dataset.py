@@ -81,7 +81,7 @@ class Dataset(Items):
             parts = (self._columns[name][rows] for name in ("times", "inputs", "present"))
             yield Recording(self.clips[number], *parts, items[rows])  # type: ignore[call-arg]
 
-    def some_clips(self, count: int) -> "Dataset":
+    def some_clips(self, count: int) -> Dataset:
         """About `count` items: the starts of up to 20 evenly spaced clips."""
         numbers = np.unique(self.spaced(20).clip_numbers)
         starts = [np.flatnonzero(self.clip_numbers == number)[: count // len(numbers)] for number in numbers]
@@ -91,7 +91,7 @@ class Dataset(Items):
         """The people or the rooms that have items, in the order of `clips.csv`."""
         return list_names((self.clips[number] for number in np.unique(self.clip_numbers)), by)
 
-    def split(self, by: str, names: str | Iterable[str]) -> tuple["Dataset", "Dataset"]:
+    def split(self, by: str, names: str | Iterable[str]) -> tuple[Dataset, Dataset]:
         """(rest, held out): every clip with one of these people, or in one of these rooms, is held out."""
         held_names = find_names(names, self.names(by), by, self.folder)
         held = np.array([not held_names.isdisjoint(clip.names(by)) for clip in self.clips])[self.clip_numbers]

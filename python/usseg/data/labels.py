@@ -108,7 +108,7 @@ def _opened(path: Path) -> Iterator[np.lib.npyio.NpzFile]:
             yield arrays
     except WrongLabels as error:
         raise ValueError(f"{path}: {error}") from None
-    except (FileNotFoundError, PermissionError):
+    except FileNotFoundError, PermissionError:
         raise
     except (*_DAMAGE, OverflowError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(f"{path} is not a whole .npz file with `masks` and `times`: {error}") from error

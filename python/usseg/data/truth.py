@@ -30,7 +30,7 @@ class People(NamedTuple):
     still_for: np.ndarray
     """Seconds."""
 
-    def at(self, frames: int | np.ndarray) -> "People":
+    def at(self, frames: int | np.ndarray) -> People:
         """Only these frames."""
         return People(*(part[frames] for part in self))
 

@@ -211,7 +211,7 @@ class RangePeaks(NamedTuple):
     positions: np.ndarray
     rivalry: Rivalry | None = None
 
-    def take(self, rows: np.ndarray) -> "RangePeaks":
+    def take(self, rows: np.ndarray) -> RangePeaks:
         """Some of them."""
         rivalry = self.rivalry and Rivalry(*(column[rows] for column in self.rivalry))
         return RangePeaks(*(column[rows] for column in self[:-1]), rivalry)  # type: ignore[call-arg]

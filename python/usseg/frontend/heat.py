@@ -38,7 +38,7 @@ class HeatFrontEnd(FrontEnd):
         image = ping_image(ping, self._empty)
         inputs = image
         if self._grid:
-            down, across = map(_resizer, image.shape, self._grid)
+            down, across = map(_resizer, image.shape, self._grid, strict=True)
             inputs = down @ image @ across.T
         return View(
             ping.time, ping.after_gap, lambda: image, round_to_half(inputs)[None], self._is_present(), profile

@@ -75,7 +75,7 @@ class LiveRun:
         """Whether pings are coming. It goes by the clock, and so holds even if the stream has hung."""
         return time.monotonic() - self._heard_at < max(LEAST_OUTAGE, 4 * self.rig.ping_interval)
 
-    def steps(self) -> Generator[list[Frame], None, None]:
+    def steps(self) -> Generator[list[Frame]]:
         """Yield each chunk's frames, which are usually none, so that the caller stays responsive."""
         source, self._last_time = self.source, None
         while True:

@@ -18,7 +18,7 @@ class Cluster:
     size: int
 
     @classmethod
-    def current(cls) -> "Cluster":
+    def current(cls) -> Cluster:
         """CUDA if there is one, and the process group if one has been joined."""
         cuda = torch.cuda.is_available()
         device = torch.device("cuda", torch.cuda.current_device()) if cuda else torch.device("cpu")

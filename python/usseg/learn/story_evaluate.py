@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields
 from functools import partial
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -94,7 +94,7 @@ def _tally_story(model: Model, story: Story, reference: bool) -> Tally:
     source, scorer = render_source(story), Scorer()
     empty = render_source(story.reference()) if reference else None
     frames = Segmenter(model, rig=source.rig, reference=empty).read(source)
-    while batch := list(islice(frames, _FRAMES_AT_ONCE)):
+    for batch in batched(frames, _FRAMES_AT_ONCE, strict=False):
         times = np.array([frame.time for frame in batch])
         truth = story.truth(times)
         people = People(truth.id, truth.position, truth.posture, truth.breathing, truth.still_for)

@@ -30,7 +30,7 @@ def write_ranges(path: Path, rows: Iterable[RangeRow], ranges: np.ndarray, inter
     return len(times)
 
 
-def _draw(times: np.ndarray, ranges: np.ndarray, interval: float, **amplitudes: np.ndarray) -> "Figure":
+def _draw(times: np.ndarray, ranges: np.ndarray, interval: float, **amplitudes: np.ndarray) -> Figure:
     from matplotlib.figure import Figure
 
     # A long recording's columns show the most of several pings, and lost pings leave theirs blank.

@@ -40,7 +40,7 @@ class Reading(NamedTuple):
     """The logit that they hit the floor in the last few seconds."""
 
     @classmethod
-    def of(cls, row: Sequence[float]) -> "Reading":
+    def of(cls, row: Sequence[float]) -> Reading:
         """From the same numbers in a row."""
         return cls(row[0], row[1:4], row[4:7], row[7:10], row[10])
 

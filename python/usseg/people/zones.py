@@ -5,7 +5,7 @@ import os
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from usseg.people.person import Event, Person
 from usseg.rig import Rig
@@ -65,7 +65,7 @@ class Zone:
         return inside
 
 
-ZonesLike: TypeAlias = str | os.PathLike[str] | Iterable[Zone] | None
+type ZonesLike = str | os.PathLike[str] | Iterable[Zone] | None
 """A zones file, or the zones themselves."""
 
 
@@ -138,7 +138,7 @@ def _pair(values: Any, meaning: str) -> tuple[float, float]:
         first, second = values
         if not any(isinstance(v, bool) or not abs(v) <= MAX_METRES for v in (first, second)):
             return float(first), float(second)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise ValueError(f"expected {meaning} in metres, each within {MAX_METRES}, not {values!r:.60}")
 

@@ -22,7 +22,7 @@ class Waveform:
     samples: np.ndarray
 
     @classmethod
-    def read(cls, path: Path) -> "Waveform":
+    def read(cls, path: Path) -> Waveform:
         """The loudest channel of a sound file, less its trailing silence."""
         import soundfile
 

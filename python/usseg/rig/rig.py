@@ -63,7 +63,7 @@ class Rig:
         self._check_geometry()
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Rig":
+    def load(cls, path: str | os.PathLike[str]) -> Rig:
         """Read a TOML file of flat keys, or a built-in rig. `mics` and `pulse` may name files beside it."""
         keys = read_keys(find_rig_file(Path(path)))
         with blaming_rig_file(Path(path)):
@@ -80,13 +80,13 @@ class Rig:
 
         return tomli_w.dumps({"format_version": FORMAT_VERSION} | self.to_dict())
 
-    def replace(self, **keys: Any) -> "Rig":
+    def replace(self, **keys: Any) -> Rig:
         """A copy with some keys changed. New `mics` start without calibration."""
         if "base" in keys:
             raise ValueError("a rig's base cannot be replaced; make a new one with Rig(base=...)")
         return Rig(**override({name: getattr(self, name) for name in DEFAULTS}, keys))
 
-    def without(self, channels: Iterable[int]) -> "Rig":
+    def without(self, channels: Iterable[int]) -> Rig:
         """This rig with some more channels left out of imaging."""
         unused = {*self.unused_channels, *channels}
         return (
@@ -112,7 +112,7 @@ class Rig:
         return Pulse(self.pulse, self.pulse_length, self.carrier, self.bandwidth, taper=taper)
 
     @cached_property
-    def in_mic_order(self) -> "Rig":
+    def in_mic_order(self) -> Rig:
         """This rig, for samples whose `channels` have already been picked."""
         return self if self.channels is None else self.replace(channels=None)
 

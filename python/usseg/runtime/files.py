@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class _Trained(Protocol):
     def compiled(self) -> Model: ...
 
 
-ModelLike: TypeAlias = str | os.PathLike[str] | Model | _Trained | None
+type ModelLike = str | os.PathLike[str] | Model | _Trained | None
 """A shipped model's name, a file, a `Model`, a `usseg.models.TrainedModel`, or None for the default."""
 
 

@@ -35,7 +35,7 @@ class Air:
     """°C from the start at which the drift turns back."""
 
     @classmethod
-    def lived_in(cls, rng: np.random.Generator) -> "Air":
+    def lived_in(cls, rng: np.random.Generator) -> Air:
         """Indoor air, drawn around `MEASURED_AIR`."""
         unrest, pace, slow, warming = rng.lognormal(0, [0.45, 0.3, 0.45, 0.9]).tolist()
         return cls(

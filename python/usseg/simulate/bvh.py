@@ -25,7 +25,7 @@ class Capture:
 @dataclass
 class _Joint:
     name: str
-    parent: "_Joint | None"
+    parent: _Joint | None
     offset: np.ndarray = field(default_factory=lambda: np.zeros(3))
     channels: list[str] = field(default_factory=list)
 

@@ -39,7 +39,7 @@ def frame_times(world: World) -> np.ndarray:
 def render_labels(world: World, times: ArrayLike | None = None) -> Iterator[Label]:
     """Yield the label at each time in seconds; by default, at the camera's 30 frames a second."""
     for moments, owners, positions in label_batches(world, frame_times(world) if times is None else times):
-        yield from map(Label, moments.tolist(), owners > 0, positions)
+        yield from map(Label, moments.tolist(), owners > 0, positions, strict=True)
 
 
 def render_owners(world: World, times: ArrayLike) -> np.ndarray:

@@ -71,7 +71,7 @@ class Hardware:
         check_ranges(self, gain=(0, 10), noise=(-300, 0), tilt=(-90, 90), colouring=(0, 20))
         check_ranges(self, flutter=(0, 1), settling=(0, 60))
 
-    def mounted_as(self, rig: Rig) -> "Hardware":
+    def mounted_as(self, rig: Rig) -> Hardware:
         """With the height and the tilt that the rig states, where it does."""
         if rig.height is not None:
             return dataclasses.replace(self, height=rig.height, tilt=rig.tilt)

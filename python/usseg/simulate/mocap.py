@@ -45,7 +45,7 @@ class Movement:
     """In seconds."""
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Movement":
+    def load(cls, path: str | os.PathLike[str]) -> Movement:
         """Read a BVH file of one human. A leading T-pose is dropped."""
         capture = read_bvh(Path(path))
         joints = _named(capture.joints, path)
@@ -84,12 +84,12 @@ class Mocap:
     """False for one that ends unlike its start, such as lying down: that is played once, on the spot."""
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Mocap":
+    def load(cls, path: str | os.PathLike[str]) -> Mocap:
         """Read a BVH file of one human. A leading T-pose is dropped."""
         return cls.of(Movement.load(path))
 
     @classmethod
-    def of(cls, movement: Movement) -> "Mocap":
+    def of(cls, movement: Movement) -> Mocap:
         """A movement, cut into a loop if it comes back to where it began."""
         x, y, _ = movement.bones[:, body.PELVIS, 1].mean(axis=0)
         bones = movement.bones @ rotation(2, np.degrees(np.arctan2(y, x)))

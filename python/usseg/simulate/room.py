@@ -90,7 +90,7 @@ class Furniture:
         boxes = Boxes((low + high) / 2, np.tile(np.eye(3), (len(low), 1, 1)), (high - low) / 2)
         return boxes.moved(rotation(2, self.heading), (*self.place, 0))
 
-    def at(self, time: float) -> "Furniture":
+    def at(self, time: float) -> Furniture:
         """The piece as it stands at a time in seconds."""
         if self.move is None or time < self.move.time:
             return self
@@ -134,7 +134,7 @@ class Room:
         check_ranges(self, wall_reflection=(0, 1), floor_reflection=(0, 1))
         check_ranges(self, wall_roughness=(0, 1), floor_roughness=(0, 1))
 
-    def at(self, time: float) -> "Room":
+    def at(self, time: float) -> Room:
         """The room as it stands at a time in seconds."""
         return dataclasses.replace(self, furniture=tuple(piece.at(time) for piece in self.furniture))
 

@@ -106,7 +106,7 @@ class Stage:
     azimuth: float
     """Degrees to either side."""
 
-    def within(self, rig: Rig) -> "Stage":
+    def within(self, rig: Rig) -> Stage:
         """The part of the stage that a rig covers, or as near to that as people can stand."""
         near = max(self.near, rig.ranges[0])
         far = max(min(self.far, rig.ranges[1]), near + 0.5)

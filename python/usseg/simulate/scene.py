@@ -44,7 +44,7 @@ class Scene:
             raise ValueError(f"a scene needs at least one ping, not {self.pings}")
         object.__setattr__(self, "hardware", self.hardware.mounted_as(self.rig))
 
-    def emptied(self, pings: int = 10, cooler: float = 0.0) -> "Scene":
+    def emptied(self, pings: int = 10, cooler: float = 0.0) -> Scene:
         """A reference for this scene: another recording, with nobody there and the air `cooler` °C cooler."""
         air = dataclasses.replace(self.air, temperature=self.air.temperature - cooler)
         return dataclasses.replace(self, actors=(), air=air, pings=pings, seed=self.seed + 1)

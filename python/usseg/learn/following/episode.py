@@ -38,7 +38,7 @@ class Episode(NamedTuple):
             np.savez(file, *self[:-1], *self.pictures)
 
     @classmethod
-    def load(cls, path: Path) -> "Episode":
+    def load(cls, path: Path) -> Episode:
         """From `save`'s file."""
         with np.load(path) as file:
             arrays, own = list(file.values()), len(cls._fields) - 1

@@ -18,7 +18,7 @@ class Pictures(NamedTuple):
     size: np.ndarray
 
     @classmethod
-    def of(cls, by_ping: dict[int, Runs], pings: int, size: tuple[int, int]) -> "Pictures":
+    def of(cls, by_ping: dict[int, Runs], pings: int, size: tuple[int, int]) -> Pictures:
         """From `pack`'s results, in the order of their pings."""
         starts = [ping * size[0] * size[1] + runs[0] for ping, runs in by_ping.items()]
         return cls(

@@ -32,7 +32,7 @@ class Stretch(NamedTuple):
     owners: dict[tuple[int, int], np.ndarray]
     """By ping and stream, for those that have them."""
 
-    def to(self, device: torch.device) -> "Stretch":
+    def to(self, device: torch.device) -> Stretch:
         """With its tensors on that device."""
         return Stretch._make(part.to(device) if isinstance(part, Tensor) else part for part in self)
 

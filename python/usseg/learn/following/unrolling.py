@@ -24,7 +24,7 @@ class Carried(NamedTuple):
     """(streams, TRACKS): the person whom each track follows, or −1."""
 
     @classmethod
-    def blank(cls, network: FollowNet, streams: int) -> "Carried":
+    def blank(cls, network: FollowNet, streams: int) -> Carried:
         """For streams that have yet to start."""
         state = network.tracker.blank.repeat(streams, TRACKS, 1)
         return cls(state, torch.full((streams, TRACKS), -1, device=state.device))

@@ -35,7 +35,7 @@ class Variation(NamedTuple):
     tilt_error: Tensor
 
     @classmethod
-    def of(cls, rows: np.ndarray, device: torch.device | None = None) -> "Variation":
+    def of(cls, rows: np.ndarray, device: torch.device | None = None) -> Variation:
         """From (pings, streams, fields) `random_variations`."""
         return cls._make(torch.as_tensor(rows, device=device).split(1, 2))
 

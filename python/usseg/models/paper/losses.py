@@ -19,12 +19,12 @@ class Gaussian(NamedTuple):
     log_sigma: Tensor
 
     @classmethod
-    def from_outputs(cls, outputs: Tensor) -> "Gaussian":
+    def from_outputs(cls, outputs: Tensor) -> Gaussian:
         """Split a network's (batch, 2 · latent size) outputs, bounding log σ but keeping its gradient."""
         mean, unbounded = outputs.float().chunk(2, dim=1)
         return cls(mean, LOG_SIGMA_LIMIT * torch.tanh(unbounded / LOG_SIGMA_LIMIT))
 
-    def standard(self) -> "Gaussian":
+    def standard(self) -> Gaussian:
         """N(0, I) of the same shape."""
         return Gaussian(torch.zeros_like(self.mean), torch.zeros_like(self.mean))
 

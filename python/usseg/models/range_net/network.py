@@ -52,7 +52,7 @@ class Detections(NamedTuple):
     edges: Tensor
     """(n, 2, 1): the x/z and y/z of the image's edges."""
 
-    def select(self, chosen: Tensor) -> "Detections":
+    def select(self, chosen: Tensor) -> Detections:
         """Only these candidates."""
         return Detections(*(part[chosen] for part in self))
 

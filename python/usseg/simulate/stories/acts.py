@@ -30,7 +30,7 @@ class Act(NamedTuple):
     asleep: bool = False
     settled: float = np.inf
     """When the rest that it is part of began."""
-    follows: "Act | None" = None
+    follows: Act | None = None
     blend: float = BLEND_SECONDS
     """How long it takes over from the act that it follows."""
 

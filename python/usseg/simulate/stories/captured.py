@@ -46,11 +46,11 @@ class Clip:
             np.hstack([self.bones.reshape(len(bones), -1), self.hips[:, :2]]).T,
         )
 
-    def backwards(self) -> "Clip":
+    def backwards(self) -> Clip:
         """The same in reverse, as a way back up where none was captured."""
         return Clip(self.bones[::-1], self.hips[::-1], self.frame_time)
 
-    def turn_after(self, other: "Clip") -> float | None:
+    def turn_after(self, other: Clip) -> float | None:
         """The degrees by which to turn it to follow on from another, or None if their poses are unlike."""
         last, first = other.bones[-1].reshape(-1, 3), self.bones[0].reshape(-1, 3)
         angle = float(np.angle(np.vdot(first[:, :2] @ [1, 1j], last[:, :2] @ [1, 1j]), deg=True))
@@ -101,7 +101,7 @@ class Repertoire:
     movements: tuple[Movement, ...] = ()
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> "Repertoire":
+    def load(cls, folder: str | os.PathLike[str]) -> Repertoire:
         """Every BVH file in a folder and those under it. Load it once, and give it to many stories."""
         return cls(load_movements(Path(folder), nested=True))
 

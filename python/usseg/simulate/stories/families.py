@@ -35,7 +35,7 @@ class Families:
     )
     pulse: tuple[str, ...] = ("burst", "burst", "upchirp", "downchirp")
 
-    def without(self, *names: str) -> "Families":
+    def without(self, *names: str) -> Families:
         """These families, less some. No two parts have a family of the same name."""
         parts = dataclasses.asdict(self)
         known = dict.fromkeys(
@@ -48,7 +48,7 @@ class Families:
             raise ValueError(f"that leaves no {emptied[0]} to draw; keep at least one")
         return Families(**kept)
 
-    def only(self, **names: str) -> "Families":
+    def only(self, **names: str) -> Families:
         """These families, with one choice for some parts, as in `only(body="child")`."""
         for part, name in names.items():
             if name not in (choices := dict.fromkeys(getattr(EVERY_FAMILY, part))):

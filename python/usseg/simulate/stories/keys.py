@@ -29,7 +29,7 @@ class Place(NamedTuple):
     heading: float = 0.0
 
     @classmethod
-    def at(cls, point: np.ndarray, heading: float) -> "Place":
+    def at(cls, point: np.ndarray, heading: float) -> Place:
         """From a (2,) point."""
         return cls(float(point[0]), float(point[1]), float(heading))
 
@@ -38,7 +38,7 @@ class Place(NamedTuple):
         cos, sin = math.cos(math.radians(self.heading)), math.sin(math.radians(self.heading))
         return np.asarray(points) @ np.array([[cos, sin], [-sin, cos]]) + np.array(self[:2])
 
-    def step(self, right: float = 0.0, ahead: float = 0.0, turn: float = 0.0) -> "Place":
+    def step(self, right: float = 0.0, ahead: float = 0.0, turn: float = 0.0) -> Place:
         """Another place, given from this one."""
         return Place.at(self.carry((right, ahead)), self.heading + turn)
 
@@ -57,11 +57,11 @@ class Stance(NamedTuple):
     seat: np.ndarray
     """The height that the pelvis does not sink below."""
 
-    def moved_to(self, place: Place) -> "Stance":
+    def moved_to(self, place: Place) -> Stance:
         """The same pose, with its origin at a place in the room."""
         return self._replace(turns=rotation(2, place.heading) @ self.turns, place=place.carry(self.place))
 
-    def blend(self, other: "Stance", weights: np.ndarray) -> "Stance":
+    def blend(self, other: Stance, weights: np.ndarray) -> Stance:
         """(times,) fractions of the way to another stance."""
         turns, *rest = (a + ((b - a).T * weights).T for a, b in zip(self, other, strict=True))
         return Stance(turns_of(turns.swapaxes(-1, -2)[..., [2, 0], :]), *rest)
@@ -81,7 +81,7 @@ class Key:
     def __getitem__(self, name: str) -> np.ndarray:
         return self.values[_ROWS[name]]
 
-    def but(self, **changes: ArrayLike) -> "Key":
+    def but(self, **changes: ArrayLike) -> Key:
         """A copy with some channels set: to a number, or (times,), or for limbs (2, 1) or (2, times)."""
         count = max(
             self.values.shape[1],
@@ -92,19 +92,19 @@ class Key:
             values[_ROWS[name]] = value
         return Key(values)
 
-    def plus(self, **changes: ArrayLike) -> "Key":
+    def plus(self, **changes: ArrayLike) -> Key:
         """A copy with some channels added to."""
         return self.but(**{name: self[name] + value for name, value in changes.items()})
 
-    def at_root_of(self, other: "Key") -> "Key":
+    def at_root_of(self, other: Key) -> Key:
         """These joint angles, where another key is."""
         return self.but(**{name: other[name] for name in _ROOT})
 
-    def tipping(self, direction: float) -> "Key":
+    def tipping(self, direction: float) -> Key:
         """An upright key, restated so that `pitch` tips it this many degrees anticlockwise from its face."""
         return self.plus(heading=direction, spin=-direction)
 
-    def towards(self, other: "Key", fractions: ArrayLike) -> "Key":
+    def towards(self, other: Key, fractions: ArrayLike) -> Key:
         """Part of the way to another key."""
         return Key(self.values + (other.values - self.values) * fractions)
 

@@ -46,7 +46,7 @@ class Roamer:
     seed: int
 
     @classmethod
-    def random(cls, rng: Generator, kind: str, law: str) -> "Roamer":
+    def random(cls, rng: Generator, kind: str, law: str) -> Roamer:
         """One of `ROAMERS`."""
         surface = hard_surface(rng) if kind == "robot" else random_clothing(rng, law)
         return cls(kind, rng.uniform(*_HEIGHTS[kind]), surface, new_seed(rng))

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -21,10 +21,7 @@ class _Timed(Protocol):
     def start(self) -> float: ...
 
 
-Entry = TypeVar("Entry", bound=_Timed)
-
-
-class Timeline(deque[Entry], Generic[Entry]):
+class Timeline[Entry: _Timed](deque[Entry]):
     """Entries in order of time, each of which holds until the next one starts."""
 
     def forget(self, before: float) -> None:

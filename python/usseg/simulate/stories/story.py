@@ -132,7 +132,7 @@ class Story:
                 turn, shift = x @ y @ z @ turn, x @ y @ z @ (shift - nudge.shift)
         return turn, shift
 
-    def reference(self) -> "Story":
+    def reference(self) -> Story:
         """A short recording of the same room from earlier, as a user would make to set the rig up."""
         seconds = _REFERENCE_PINGS * self.rig.ping_interval
         tones = [tone for tone in self.disturbances if isinstance(tone, Tone) and tone.in_reference]
