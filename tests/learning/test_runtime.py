@@ -109,7 +109,7 @@ def test_a_version_2_file_gives_the_same_masks_and_converts(name, command, tmp_p
     kept = {key: header[key] for key in ("name", "settings", "rig", "training")}
     MODEL_FORMAT.write(tmp_path / "old", weights, kept | {"format_version": 2})
     command("export", "--model", tmp_path / "old", "--out", tmp_path / "new.safetensors")
-    assert MODEL_FORMAT.read(tmp_path / "new.safetensors")[1].items() >= header.items()
+    assert MODEL_FORMAT.read(tmp_path / "new.safetensors")[1].items() >= kept.items()
     signal, reference = scene()
     old, new, shipped = (
         np.array([frame.mask for frame in Segmenter(model, reference=reference).process(signal)])

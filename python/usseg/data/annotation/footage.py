@@ -22,7 +22,7 @@ class Shot(NamedTuple):
 def video_shots(path: Path) -> Iterator[Shot]:
     """A video's frames, timed by their own stamps from the first one. Its sound is never read."""
     try:
-        with path.open("rb") as file, av.open(file, "r", metadata_errors="ignore") as container:
+        with path.open("rb") as file, av.open(file, "r") as container:
             if not container.streams.video:
                 raise ValueError(f"{path} holds no video; give the camera's file, or a folder of PNG masks")
             stream, start = container.streams.video[0], None
@@ -41,7 +41,7 @@ def video_shots(path: Path) -> Iterator[Shot]:
 
 
 def _stored_stamps(path: Path) -> list[int | None]:
-    with path.open("rb") as file, av.open(file, "r", metadata_errors="ignore") as container:
+    with path.open("rb") as file, av.open(file, "r") as container:
         return [packet.dts for packet in container.demux(video=0) if packet.size]
 
 
