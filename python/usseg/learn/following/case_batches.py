@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from usseg.frontend.cues import CONTEXT
-from usseg.learn.following.cases import INTERVAL
 from usseg.learn.following.episode import Episode
 from usseg.learn.following.outlines import Shots
+from usseg.learn.following.replay import INTERVAL
 from usseg.learn.following.shelves import Shelf, joined, shelve
 from usseg.learn.following.turning import random_turns
 from usseg.learn.following.variation import Variation, random_variations, vary

@@ -18,7 +18,7 @@ UPRIGHT, LYING = slice(7, 9), 9
 
 
 class Shelf(NamedTuple):
-    """All after the first three have a row for each case, and then come the fields of `Cases`."""
+    """All after the first three have a row for each case, and from `ping` on are as in `Cases`."""
 
     inputs: Tensor
     starts: Tensor
@@ -54,7 +54,15 @@ def shelve(network: FollowNet, episodes: Sequence[Episode], seed: int) -> Shelf:
     for episode, cases in zip(episodes, find_cases(network, episodes, seed), strict=True):
         starts, owners, _, size = episode.pictures
         placing = 0 * cases.ping, cases.ping * size.prod(), np.tile(size, (len(cases.ping), 1))
-        parts = episode.inputs, starts, owners, *placing, episode.camera[cases.ping], _chances(cases), *cases
+        parts = (
+            episode.inputs,
+            starts,
+            owners,
+            *placing,
+            episode.camera[cases.ping],
+            _chances(cases),
+            *cases[1:],
+        )
         shelves.append(Shelf._make(map(torch.from_numpy, parts)))
     return joined(shelves)
 
@@ -76,8 +84,8 @@ def joined(shelves: Sequence[Shelf]) -> Shelf:
 
 
 def _chances(cases: Cases) -> np.ndarray:
-    """More for what the tracker got wrong, and for anyone on their way down."""
-    is_person, belief = cases.whereabouts >= AT_EDGE, 1 / (1 + np.exp(-cases.own[:, 0].astype(float)))
+    """More for what the network got wrong, and for anyone on their way down."""
+    is_person, belief = cases.whereabouts >= AT_EDGE, 1 / (1 + np.exp(-cases.logit.astype(float)))
     was_upright = (cases.trail[:, 3:, UPRIGHT].max(axis=2) > cases.trail[:, 3:, LYING]).any(axis=1)
     is_going_down = (cases.posture == POSTURES.index("lying")) & was_upright | (
         abs(cases.since_fall - 1.5) < 1.5

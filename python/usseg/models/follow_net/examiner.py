@@ -65,6 +65,11 @@ class Examiner(WindowDrawer):
         )
         self._add_drawer(POINT, SUMMARY, 16, 32)
 
+    @property
+    def has_learnt(self) -> bool:
+        """Whether it has been trained at all."""
+        return bool(self.judge[-1].weight.any())  # type: ignore[operator]
+
     def forward(
         self, past: Recalled, trail: Tensor, own: Tensor, tracks: Tensor, around: Surroundings, senses: Senses
     ) -> Verdict:
