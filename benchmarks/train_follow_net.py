@@ -30,6 +30,19 @@ EXAMINER_EPISODES = {course: (last, last) for course, (_, last) in TRACKER_EPISO
     "watch": (0, 150),
     "company": (100, 1300),
 }
+PRACTICE_EPISODES = {
+    "scene": (2300, 3700),
+    "glimpse": (500, 750),
+    "brief": (700, 1100),
+    "decoy": (450, 750),
+    "company": (300, 500),
+    "tumble": (250, 400),
+    "story": (90, 150),
+    "nap": (200, 350),
+    "desk": (40, 60),
+    "vigil": (6, 10),
+    "watch": (12, 20),
+}
 GROWING = 0.75
 """The share of the steps over which they grow."""
 
@@ -39,14 +52,14 @@ parser.add_argument("--share", type=float, default=1, help="of the steps and epi
 args = parser.parse_args()
 
 
-def trained(name, network, episodes, steps, batch_size, learning_rate):
+def trained(name, network, episodes, steps, batch_size, learning_rate, skipped=0):
     out, steps = args.folder / f"{name}.safetensors", round(args.share * steps)
     sizes = {course: tuple(round(args.share * size) for size in both) for course, both in episodes.items()}
     run = {"steps": steps, "batch_size": batch_size, "learning_rate": learning_rate}
     run |= {"mixed_precision": True, "seed": 0}
     if out.exists():
         return load_model(out).network
-    pool = course_pool(args.folder / "episodes", sizes, round(GROWING * steps), cluster)
+    pool = course_pool(args.folder / "episodes", sizes, round(GROWING * steps), cluster, skipped)
     train_follower(network, pool, out, run, None, 20, cluster.leads)
     if cluster.leads:
         made = {"note": "Trained on simulation only.", "run": run, "episodes": sizes}
@@ -60,4 +73,6 @@ with launched_cluster() as cluster:
     first = trained("tracker", build_model("follow-net", examines=False), TRACKER_EPISODES, 7500, 88, 5e-3)
     whole = build_model("follow-net")
     whole.load_state_dict(first.state_dict(), strict=False)
-    trained("follow-net", whole, EXAMINER_EPISODES, 34000, 48, 4e-3)
+    whole = trained("examiner", whole, EXAMINER_EPISODES, 18000, 48, 4e-3)
+    # Now it corrects the tracks, and practises on its own mistakes in episodes that it has not met.
+    trained("follow-net", whole, PRACTICE_EPISODES, 10000, 48, 1.3e-3, skipped=30_000)

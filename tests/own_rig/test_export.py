@@ -10,6 +10,8 @@ from usseg.frontend import FRONT_ENDS
 from usseg.learn.export import example_inputs
 from usseg.runtime.files import open_model
 from usseg.runtime.graphs import onnxruntime
+from usseg.runtime.pacing import WORTH_A_LOOK
+from usseg.runtime.verdicts import Agenda
 
 
 @pytest.mark.parametrize("name", ["range-net", "clpu-net"])
@@ -30,7 +32,10 @@ def test_onnx_runtime_gives_the_same_probabilities(tmp_path, cli, name):
 @pytest.mark.parametrize(
     "model", ["follow-net", Path(__file__).parents[1] / "fixtures/follow-net-v3.safetensors"]
 )
-def test_follow_nets_file_carries_its_state_and_gives_the_segmenters_probabilities(model, tmp_path, cli):
+def test_follow_nets_file_carries_its_state_and_gives_the_segmenters_probabilities(
+    model, tmp_path, cli, monkeypatch
+):
+    monkeypatch.setattr(Agenda, "is_due", lambda self, row, hunch: hunch > WORTH_A_LOOK)  # as the file does
     cli("export", "--model", model, "--out", tmp_path / "model.onnx")
     onnx.checker.check_model(tmp_path / "model.onnx", full_check=True)
     session, clip = onnxruntime.InferenceSession(str(tmp_path / "model.onnx")), simulate.demo_clip(0, Rig())

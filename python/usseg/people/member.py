@@ -15,12 +15,14 @@ DOUBTED, SWAY = -0.5, 2.0
 FIRST_CREDIT, WALKING_CREDIT, MOST_CREDIT = 0.6, 1.5, 20.0
 WALKING, RESTED, FADING = 0.35, 0.5, 0.03
 """People come and go by moving. Under this speed for so many seconds, they lose only so much a second."""
+FADING_UPRIGHT, DENIED, DENIAL, KEPT_PROOF = 0.03, 0.0, -2.0, 99.0
 EDGE = 0.25
 """Metres from the rim of the view, within which one step may take them out of it."""
 TRUSTED, STRAYED = 2.0, 0.45
 """Under this logit, a track that is so many metres from where someone rests has drifted off them."""
 PROOF_MOVING, PROOF_STILL, PROOF = 2.0, 3.5, 0.5
 """The logits over which someone is being proven a person, and the seconds × logits that do it."""
+DISPROOF = 0.0
 PATIENCE, PATIENCE_WHEN_DOWN = 2.0, 300.0
 """Seconds without credit, after which someone has left. Whoever has fallen is unlikely to."""
 POSTURE_TIME, SURE_POSTURE = 0.3, 0.5
@@ -89,7 +91,8 @@ class Member:
             self.row, reading = None, None
         weight = min(max(reading.presence - DOUBTED, -SWAY), SWAY) if reading else -SWAY
         if weight < 0 and is_resting and self.is_proven and self._is_well_in_view():
-            weight = -FADING
+            weight = -(FADING_UPRIGHT if self.posture == "standing" else FADING)
+            weight -= DENIED * (reading is not None and reading.presence < DENIAL)
         self.credit = min(max(self.credit + weight * elapsed, -FIRST_CREDIT), MOST_CREDIT)
         self.is_fresh = reading is not None and weight > 0
         if self.credit > 0:
@@ -101,11 +104,13 @@ class Member:
             return None
         self.reading, self._rested = reading, self._rested + elapsed
         is_walking = math.hypot(*reading.velocity) > WALKING
-        self._proof += max(reading.presence - (PROOF_MOVING if is_walking else PROOF_STILL), 0) * elapsed
+        gain = reading.presence - (PROOF_MOVING if is_walking else PROOF_STILL)
+        self._proof = max(self._proof + max(gain, -DISPROOF * is_walking) * elapsed, 0)
         if reading.presence > TRUSTED or not is_resting:
             self._rest = reading.centre
             if is_walking:
                 self._rested, self.credit = 0, min(self.credit, WALKING_CREDIT)
+                self._proof = min(self._proof, KEPT_PROOF)
         rate = min(elapsed / POSTURE_TIME, 1)
         self._postures = [
             old + rate * (new - old) for old, new in zip(self._postures, reading.postures, strict=True)

@@ -26,6 +26,7 @@ OPENING, AT_FIRST_SIGHT, ON_TRIAL = 0.3, 0.5, 2.0
 the seconds within which the evidence must follow."""
 REACH, FAR_REACH = 0.9, 2.0
 """Metres from someone who is doubted, within which a likely track or a sure one carries on their id."""
+MERGED, MERGING, COMPANY_RANGE = 0.6, 0.0, 0
 APART = 0.6
 """Metres from someone, within which a new track is a part of them."""
 
@@ -60,6 +61,12 @@ class Roster:
             if kind := member.update(time, elapsed, reading):
                 events.append(Event(time, member.id, kind))
         self._members = [member for member in self._members if not member.has_left]
+        for member in self._members:
+            if not member.is_fresh and any(
+                other.is_fresh and math.dist(member.reading.centre, other.reading.centre) < MERGED
+                for other in self._members
+            ):
+                member.credit -= MERGING * elapsed
         return [member for member in self._members if member.credit > 0], events
 
     def keep(self, rows: Sequence[int]) -> None:

@@ -40,8 +40,13 @@ def story_pool(stories: StoryStream, count: int, seed: int, cluster: Cluster) ->
     return lambda step: rendered(step // ROUND)
 
 
-def course_pool(folder: Path, sizes: dict[str, tuple[int, int]], steps: int, cluster: Cluster) -> Pool:
-    """Each course's episodes, kept in `folder`. Their number grows between two `sizes` over `steps`."""
+def course_pool(
+    folder: Path, sizes: dict[str, tuple[int, int]], steps: int, cluster: Cluster, skipped: int = 0
+) -> Pool:
+    """Each course's episodes after the first `skipped`, kept in `folder`.
+
+    Their number grows between two `sizes` over `steps`.
+    """
 
     @cache
     def kept(course: str, number: int) -> Episode | None:
@@ -54,7 +59,7 @@ def course_pool(folder: Path, sizes: dict[str, tuple[int, int]], steps: int, clu
 
     # In the order in which they join, so that a grown pool starts with the one before.
     queue = sorted(
-        (max(number + 1 - first, 0) / max(last - first, 1), course, number)
+        (max(number + 1 - first, 0) / max(last - first, 1), course, skipped + number)
         for course, (first, last) in sizes.items()
         for number in range(cluster.rank, last, cluster.size)
     )
