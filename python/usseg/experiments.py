@@ -1,5 +1,7 @@
 """Training, scoring and cross-validation in one call each, as the commands do them."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from pathlib import Path

@@ -183,9 +183,10 @@ def _batches(dataset: Items, run: dict[str, Any], cluster: Cluster, steps: range
     batches: Any = StepBatches(
         dataset, run["batch_size"], run["seed"], slice(cluster.rank, None, cluster.size)
     )
-    # Only a GPU leaves cores free to load ahead.
+    # Only a GPU leaves cores free to load ahead. Workers that are not forked would run the caller's script.
+    ahead: Any = {"num_workers": 2, "multiprocessing_context": "fork", "pin_memory": True} if cuda else {}
     loader = torch.utils.data.DataLoader[Batch](
-        batches, None, sampler=steps, num_workers=2 * cuda, pin_memory=cuda, generator=torch.Generator()
+        batches, None, sampler=steps, generator=torch.Generator(), **ahead
     )
     for step, batch in zip(steps, loader, strict=True):
         # Bytes convert to floats faster than booleans do.

@@ -1,5 +1,7 @@
 """Echo and motion against range and time, as arrays or as a picture."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING

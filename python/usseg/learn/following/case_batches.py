@@ -58,7 +58,8 @@ class CaseBook:
         if [*map(id, episodes[: len(self._episodes)])] != [*map(id, self._episodes)]:
             self._episodes, self._shelves = (), []
         if new := episodes[len(self._episodes) :]:
-            self.add(shelve(self._network, new, self._seed))
+            with torch.autocast(self._device.type, enabled=False):
+                self.add(shelve(self._network, new, self._seed))
         if not (self._shelves and len(self._chances)):
             raise ValueError("follow-net hears nothing at any labelled ping; check the clips and the rig")
         self._episodes = episodes

@@ -52,20 +52,19 @@ def replay(network: FollowNet, episodes: list[Episode], seed: int) -> Iterator[R
     gaps = torch.from_numpy(np.diff(pings, axis=0, prepend=-1).clip(min=1)).to(device)
     state, told = network.blank_state(len(episodes)), []
     is_held = torch.zeros(state.shape[:2], dtype=torch.bool, device=device)
-    with torch.autocast(device.type, enabled=False):
-        around = network.senses.survey(context[0].to(device))
-        seconds = torch.from_numpy(ages).to(device)[:, :, None] * around.interval
-        for now, gap in zip(pings, gaps, strict=True):
-            history = _heard(episodes, now[:, None] - ages).to(device)
-            later = around._replace(interval=around.interval * gap[:, None, None])
-            step = network.follow(history[:, 0].float(), state, later)
-            state, reports, is_due = step.next_state, step.report, step.report[:, :, 0] > WORTH_A_LOOK
-            if network.examiner and network.examiner.has_learnt:
-                is_due[:, :-1] |= is_held
-                reports = _verdicts(network, step, is_due, history, seconds, around)
-                kept = reports.take_along_dim(step.kept[:, :, None], 1)
-                state, is_held = corrected(state, kept), kept[:, :, 0] > PLAUSIBLE
-            told.append((step.summary.half(), reports[:, :, 0].where(is_due, torch.nan)))
+    around = network.senses.survey(context[0].to(device))
+    seconds = torch.from_numpy(ages).to(device)[:, :, None] * around.interval
+    for now, gap in zip(pings, gaps, strict=True):
+        history = _heard(episodes, now[:, None] - ages).to(device)
+        later = around._replace(interval=around.interval * gap[:, None, None])
+        step = network.follow(history[:, 0].float(), state, later)
+        state, reports, is_due = step.next_state, step.report, step.report[:, :, 0] > WORTH_A_LOOK
+        if network.examiner and network.examiner.has_learnt:
+            is_due[:, :-1] |= is_held
+            reports = _verdicts(network, step, is_due, history, seconds, around)
+            kept = reports.take_along_dim(step.kept[:, :, None], 1)
+            state, is_held = corrected(state, kept), kept[:, :, 0] > PLAUSIBLE
+        told.append((step.summary.half(), reports[:, :, 0].where(is_due, torch.nan)))
     trails, logits = (torch.stack(parts, 1).numpy(force=True) for parts in zip(*told, strict=True))
     return map(Replay, steps, trails, logits, around.metric.numpy(force=True), strict=True)
 
