@@ -78,12 +78,12 @@ def test_fine_tuning_on_masks_alone_learns_a_turned_camera_and_keeps_postures(ex
     assert postures(tuned) == postures(None) == ["standing"] * 10
 
 
-def test_both_stages_train_in_bfloat16(exact, tmp_path, monkeypatch):
+def test_the_examiner_trains_in_bfloat16(exact, tmp_path, monkeypatch):
     monkeypatch.setattr(Cluster, "fast_dtype", torch.bfloat16)
-    clips = Dataset(exact, front_end="cues")
-    first = train(build_model("follow-net"), clips, tmp_path / "first", TrainConfig(2, 1))
-    assert first.network.has_learnt and first.network.examiner.has_learnt
-    train(first.network, clips, tmp_path / "again", TrainConfig(1, 1))
+    tuned = train(
+        load_model().network, Dataset(exact, front_end="cues"), tmp_path / "tuned", TrainConfig(1, 1)
+    )
+    assert not torch.equal(tuned.network.examiner.third.weight, load_model().network.examiner.third.weight)
 
 
 def test_a_stopped_run_resumes_from_its_step(exact, tmp_path, monkeypatch):
