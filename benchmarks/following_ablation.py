@@ -15,6 +15,7 @@ from usseg import Rig
 from usseg.data.story_views import render_profiles
 from usseg.data.truth import People
 from usseg.frontend.cues import CONTEXT, Cues
+from usseg.frontend.tones import ToneFilter
 from usseg.learn.story_report import report
 from usseg.learn.story_tally import Scorer
 from usseg.people import member, roster
@@ -22,13 +23,23 @@ from usseg.reference.cues import FIELDS, STILL_CUES
 from usseg.room import RoomModel
 from usseg.runtime import open_model
 from usseg.runtime.following import Follower
+from usseg.runtime.tracks import ExaminedTracks, Tracks
+from usseg.runtime.verdicts import DISMISSED
 from usseg.simulate.stories import tuning_set
 
 FILLED, NO_MASK = FIELDS.index("filled"), np.zeros((1, 1), bool)
+BARS = "MOVING", "STILL_AT_FIRST", "STILL_LATER", "LYING"
+
+
+def uncorrected(tracks, elapsed, verdicts):
+    return Tracks._follow(tracks, elapsed, np.full_like(verdicts, DISMISSED))
+
+
 WITHOUT = {  # the constants that change, and the inputs that become 0
     "nothing": ([], np.s_[:0]),
     "holding those at rest": ([(member, "FADING", member.SWAY)], np.s_[:0]),
-    "strong evidence to enter": ([(roster, "LIKELY", 0), (roster, "EVIDENCE", 0.2)], np.s_[:0]),
+    "strong evidence to enter": ([(roster, bar, 0) for bar in BARS], np.s_[:0]),
+    "the examiner's corrections": ([(ExaminedTracks, "_follow", uncorrected)], np.s_[:0]),
     "still cues": ([], np.s_[:, FILLED, :STILL_CUES]),
     "moving cues": ([], np.s_[:, FILLED, STILL_CUES:]),
     "height and tilt": ([], np.s_[:, -1, [CONTEXT.index("height"), CONTEXT.index("tilt")]]),
@@ -37,12 +48,10 @@ WITHOUT = {  # the constants that change, and the inputs that become 0
 
 def heard(story):
     rig = story.rig.in_mic_order
-    room, cues = (
-        RoomModel(rig, (profile for _, profile, _ in render_profiles(story.reference()))),
-        Cues(rig, True),
-    )
-    for time, profile, after_gap in render_profiles(story):
-        room.core.cancel(profile)
+    empty = (profile for _, profile, _ in render_profiles(story.reference()))
+    room, tones, cues = RoomModel(rig, map(ToneFilter(rig).clean, empty)), ToneFilter(rig), Cues(rig, True)
+    for time, raw, after_gap in render_profiles(story):
+        room.core.cancel(profile := tones.clean(raw))
         yield time, cues.add(room, profile, after_gap)
 
 

@@ -1,6 +1,7 @@
 """Runs of minutes, outside the default run: set USSEG_LONG_RUNS=1. With -s they print their figures."""
 
 import dataclasses
+import itertools
 import json
 import os
 import subprocess
@@ -18,13 +19,21 @@ from usseg import Segmenter
 from usseg.hardware.live import LiveRun
 from usseg.io.device import open_device
 from usseg.io.streams import first_seconds
+from usseg.learn.following.simulated import render_episode
+from usseg.runtime import open_model
+from usseg.runtime.following import Follower
 from usseg.simulate import render_signal
+from usseg.simulate.stories import make_story
 
 pytestmark = [
     pytest.mark.skipif(not os.environ.get("USSEG_LONG_RUNS"), reason="set USSEG_LONG_RUNS=1 to run"),
     pytest.mark.timeout(3600),
 ]
 STEADY = dataclasses.replace(WALK, hardware=dataclasses.replace(HARDWARE, clock_error=0), pings=40)
+
+
+def resident_megabytes(process):
+    return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
 
 
 @pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="reads Linux's /proc")
@@ -44,9 +53,7 @@ def test_an_hour_of_pings_with_flat_memory_no_drift_and_no_socket(tmp_path):
         for line in map(json.loads, live.stdout):
             times.append(line["time"])
             if len(times) % 1000 == 500:
-                megabytes.append(
-                    int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
-                )
+                megabytes.append(resident_megabytes(live.pid))
                 assert not any(
                     "socket" in os.readlink(fd) for fd in (process / "fd").iterdir() if int(fd.name) > 2
                 )
@@ -58,6 +65,22 @@ def test_an_hour_of_pings_with_flat_memory_no_drift_and_no_socket(tmp_path):
     assert len(times) > 0.999 * len(truth)
     assert np.ptp(errors) < 1 / RIG.sample_rate
     assert max(megabytes) - megabytes[0] < 10
+
+
+@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="reads Linux's /proc")
+def test_a_day_of_people_who_come_and_go_with_flat_memory():
+    story = make_story("daily", seconds=600)
+    cues = render_episode(story, story.reference()).inputs.astype(np.float32)
+    follower, megabytes = Follower(open_model(None), story.rig), []
+    pings, entries = itertools.count(), 0
+    for hour in range(24):
+        start = time.process_time()
+        for inputs in itertools.chain(*[cues] * 6):
+            sight = follower.follow(next(pings) * story.rig.ping_interval, inputs, True)
+            entries += sum(event.kind == "entered" for event in sight.events)
+        megabytes.append(resident_megabytes("self"))
+        print(f"hour {hour}: {time.process_time() - start:.1f} s, {megabytes[-1]:.1f} MB, {entries} entered")
+    assert entries > 24 * 6 and max(megabytes) - megabytes[0] < 10
 
 
 def test_how_soon_a_frame_follows_its_ping(monkeypatch):

@@ -1,8 +1,10 @@
 """Ids and events, from scripted tracks."""
 
+import pytest
+
 from usseg import Rig
 from usseg.people.member import PATIENCE
-from usseg.people.roster import Roster
+from usseg.people.roster import SETTLING_IN, Roster
 
 INTERVAL = 0.05
 STANDING, LYING, UNSURE = (9, 0, 0), (0, 0, 9), (1, 1, 0)
@@ -35,14 +37,39 @@ def test_ids_follow_their_tracks_when_those_change_rows():
 
 def test_a_flicker_or_a_lasting_doubt_is_nobody_but_lasting_evidence_is_someone():
     play = Play()
-    play(1, track(-5))
+    play(SETTLING_IN, track(-5))
     assert not play(0.1, track(5)) and not play(20, track(2)) and not play.events
     assert play(5, track(4))
 
 
+@pytest.mark.parametrize(
+    ("since", "seen", "is_someone"),
+    [
+        (1, track(2), True),
+        (SETTLING_IN, track(2), False),
+        (SETTLING_IN, track(2, speed=1), True),
+        (SETTLING_IN, track(4, postures=LYING), False),
+        (SETTLING_IN, track(6, postures=LYING), True),
+    ],
+)
+def test_what_turns_up_without_moving_needs_more_and_most_if_it_lies(since, seen, is_someone):
+    play = Play()
+    play(since, track(-5))
+    assert bool(play(6, seen)) == is_someone
+
+
+def test_what_was_never_sure_is_not_held():
+    play = Play()
+    assert play(9, track(2)) and not play(30, track(-9))
+
+
+def test_a_new_track_on_someone_is_a_part_of_them():
+    assert len(Play()(5, track(), track(x=0.5))) == 1 and len(Play()(5, track(), track(x=0.7))) == 2
+
+
 def test_whatever_is_shown_at_first_sight_goes_if_no_evidence_follows():
     play = Play()
-    assert play(INTERVAL, track(2)) and not play(10, track(2))
+    assert play(INTERVAL, track(0.8)) and not play(10, track(0.8))
     assert play.events == [(0, "entered"), (0, "left")]
 
 
@@ -105,6 +132,6 @@ def test_whoever_has_fallen_keeps_their_id_through_an_outage():
 
 def test_less_evidence_is_needed_beside_someone_else():
     alone, beside = Play(), Play()
-    alone(1, track(-5), track(-5)), beside(3, track(), track(-5))
-    assert not alone(5, track(-5), track(2, x=1))
-    assert len(beside(5, track(), track(2, x=1))) == 2
+    alone(SETTLING_IN, track(-5), track(-5)), beside(SETTLING_IN, track(), track(-5))
+    assert not alone(9, track(-5), track(2.9, x=1))
+    assert len(beside(9, track(), track(2.9, x=1))) == 2

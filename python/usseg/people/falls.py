@@ -4,7 +4,7 @@ LIKELY = 0.5
 """The network's logit of a fall, over which evidence gathers."""
 EVIDENCE = 1.5
 """Seconds × logits. Chosen on the tuning set."""
-AT_EASE = 2.0
+AT_EASE = 3.0
 """The most that stands against it, for someone who has been seen to lie down."""
 RISEN = 1.0
 """Seconds of standing, after which someone who fell has got up."""

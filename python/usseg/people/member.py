@@ -12,18 +12,14 @@ from usseg.rig import Rig
 
 DOUBTED, SWAY = -0.5, 2.0
 """The logit over which a ping adds to someone's credit, and the most that it adds or takes in a second."""
-FIRST_CREDIT, WALKING_CREDIT, MOST_CREDIT = 0.6, 1.5, 20.0
-WALKING, RESTED, FADING = 0.35, 0.5, 0.03
+FIRST_CREDIT, WALKING_CREDIT, MOST_CREDIT = 0.3, 1.5, 20.0
+WALKING, RESTED, FADING = 0.2, 0.5, 0.03
 """People come and go by moving. Under this speed for so many seconds, they lose only so much a second."""
-FADING_UPRIGHT, DENIED, DENIAL, KEPT_PROOF = 0.03, 0.0, -2.0, 99.0
-EDGE = 0.25
+EDGE = 0.35
 """Metres from the rim of the view, within which one step may take them out of it."""
-TRUSTED, STRAYED = 2.0, 0.45
-"""Under this logit, a track that is so many metres from where someone rests has drifted off them."""
-PROOF_MOVING, PROOF_STILL, PROOF = 2.0, 3.5, 0.5
+PROOF_MOVING, PROOF_STILL, PROOF = 2.0, 3.5, 0.9
 """The logits over which someone is being proven a person, and the seconds × logits that do it."""
-DISPROOF = 0.0
-PATIENCE, PATIENCE_WHEN_DOWN = 2.0, 300.0
+PATIENCE, PATIENCE_WHEN_DOWN = 4.0, 300.0
 """Seconds without credit, after which someone has left. Whoever has fallen is unlikely to."""
 POSTURE_TIME, SURE_POSTURE = 0.3, 0.5
 """Seconds over which postures are averaged, and the probability under which one is not told."""
@@ -60,7 +56,7 @@ class Member:
         """Whether that is this ping's."""
         self.has_left, self._proof = False, 0.0
         self._rig, self._rested, self._has_directions = rig, 0.0, tells_direction(rig)
-        self._shown, self._rest = time, reading.centre
+        self._shown = time
         self._postures, self._falls = list(reading.postures), FallWatch()
 
     @property
@@ -82,17 +78,9 @@ class Member:
     def update(self, time: float, elapsed: float, reading: Reading | None) -> str | None:
         """Take their track's next reading, and return the kind of any event."""
         is_resting = self._rested > RESTED or self.posture == "lying"
-        if (
-            reading
-            and is_resting
-            and reading.presence < TRUSTED
-            and math.dist(reading.centre, self._rest) > STRAYED
-        ):
-            self.row, reading = None, None
         weight = min(max(reading.presence - DOUBTED, -SWAY), SWAY) if reading else -SWAY
         if weight < 0 and is_resting and self.is_proven and self._is_well_in_view():
-            weight = -(FADING_UPRIGHT if self.posture == "standing" else FADING)
-            weight -= DENIED * (reading is not None and reading.presence < DENIAL)
+            weight = -FADING
         self.credit = min(max(self.credit + weight * elapsed, -FIRST_CREDIT), MOST_CREDIT)
         self.is_fresh = reading is not None and weight > 0
         if self.credit > 0:
@@ -104,13 +92,9 @@ class Member:
             return None
         self.reading, self._rested = reading, self._rested + elapsed
         is_walking = math.hypot(*reading.velocity) > WALKING
-        gain = reading.presence - (PROOF_MOVING if is_walking else PROOF_STILL)
-        self._proof = max(self._proof + max(gain, -DISPROOF * is_walking) * elapsed, 0)
-        if reading.presence > TRUSTED or not is_resting:
-            self._rest = reading.centre
-            if is_walking:
-                self._rested, self.credit = 0, min(self.credit, WALKING_CREDIT)
-                self._proof = min(self._proof, KEPT_PROOF)
+        self._proof += max(reading.presence - (PROOF_MOVING if is_walking else PROOF_STILL), 0) * elapsed
+        if is_walking:
+            self._rested, self.credit = 0, min(self.credit, WALKING_CREDIT)
         rate = min(elapsed / POSTURE_TIME, 1)
         self._postures = [
             old + rate * (new - old) for old, new in zip(self._postures, reading.postures, strict=True)

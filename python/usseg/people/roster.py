@@ -9,24 +9,23 @@ from usseg.people.person import Event
 from usseg.rig import Rig
 
 # Logits that a track is a person. These were all chosen on the tuning set.
-MOVING, STILL_AT_FIRST, STILL_LATER = 1.0, 1.5, 3.0
-"""Over which a track gains evidence. People come by moving, so one that is still needs more, above all once
-the recording's first SETTLING_IN seconds have passed."""
-SETTLING_IN = 20.0
-LYING = 0.5
+MOVING, STILL_AT_FIRST, STILL_LATER = 1.5, 1.0, 3.0
+"""Over which a track gains evidence. People come by moving, so one that is still needs more once the
+recording's first SETTLING_IN seconds have passed."""
+SETTLING_IN = 10.0
+LYING = 2.0
 """What a still track needs on top if it lies, as a pet does."""
-SURE, BOOST = 2.0, 4.0
+SURE, BOOST = 1.5, 2.0
 """What it has over that by more than the first counts so many times more."""
 IN_COMPANY = 0.5
 """By which all are lower beside someone else, where the network is less sure and the room is not empty."""
-EVIDENCE, DISTRUST = 2.0, 2.0
-"""The seconds × logits from which a track is a person, and the most that may stand against it."""
-OPENING, AT_FIRST_SIGHT, ON_TRIAL = 0.3, 0.5, 2.0
+EVIDENCE = 2.5
+"""The seconds × logits from which a track is a person."""
+OPENING, AT_FIRST_SIGHT, ON_TRIAL = 0.7, 0.5, 2.0
 """Seconds at a recording's start with no time for evidence; the logit that is then enough to be shown; and
 the seconds within which the evidence must follow."""
-REACH, FAR_REACH = 0.9, 2.0
+REACH, FAR_REACH = 0.9, 2.5
 """Metres from someone who is doubted, within which a likely track or a sure one carries on their id."""
-MERGED, MERGING, COMPANY_RANGE = 0.6, 0.0, 0
 APART = 0.6
 """Metres from someone, within which a new track is a part of them."""
 
@@ -61,12 +60,6 @@ class Roster:
             if kind := member.update(time, elapsed, reading):
                 events.append(Event(time, member.id, kind))
         self._members = [member for member in self._members if not member.has_left]
-        for member in self._members:
-            if not member.is_fresh and any(
-                other.is_fresh and math.dist(member.reading.centre, other.reading.centre) < MERGED
-                for other in self._members
-            ):
-                member.credit -= MERGING * elapsed
         return [member for member in self._members if member.credit > 0], events
 
     def keep(self, rows: Sequence[int]) -> None:
@@ -88,10 +81,8 @@ class Roster:
         for row, track in enumerate(tracks):
             is_moving, earlier = math.hypot(*track[4:7]) > WALKING, self._evidence.get(row, 0)
             over = track[0] + leeway - (MOVING if is_moving else still + LYING * (track[9] > max(track[7:9])))
-            # What went about as no person does, such as a pet, is not soon taken for one when it lies down.
-            least = -DISTRUST if is_moving else min(earlier, 0)
             self._evidence[row] = min(
-                max(earlier + (over + BOOST * max(over - SURE, 0)) * elapsed, least), EVIDENCE
+                max(earlier + (over + BOOST * max(over - SURE, 0)) * elapsed, 0), EVIDENCE
             )
 
     def _consider(self, time: float, row: int, tracks: Sequence[Sequence[float]]) -> list[Event]:
