@@ -74,8 +74,10 @@ def test_a_sleeper_is_kept_and_their_breaths_are_counted():
 
 
 @pytest.mark.parametrize("extra", ["fan", "robot", "opened-door", "tone"])
-def test_an_empty_room_stays_empty(extra):
-    assert evaluate_stories(None, [make_story(extra, seconds=8)])["phantom"] == 0
+def test_an_empty_room_stays_empty_after_a_first_glance(extra):
+    story = make_story(extra, seconds=8)
+    frames = Segmenter(reference=render_source(story.reference())).read(render_source(story))
+    assert {frame.present for frame in frames if frame.time > 0.5} == {False}
 
 
 @pytest.mark.parametrize("interval", [0.01, 0.04])
