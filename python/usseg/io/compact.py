@@ -128,11 +128,12 @@ def open_compact(path: Path, rig: Rig) -> Source:
         with path.open("rb") as file:
             file.seek(offset)
             for index in range(pings):
-                ((start, parts),) = np.frombuffer(file.read(record.itemsize), record)
+                ping = np.frombuffer(file.read(record.itemsize), record)[0]
+                start, parts = int(ping["start"]), ping["parts"].astype(np.float32)
                 latest = length if index == pings - 1 else start
                 if not previous <= start <= latest <= min(length, previous + longest_step):
                     raise _damaged(path)
-                previous, parts = int(start), parts.astype(np.float32)
+                previous = start
                 if not np.isfinite(parts).all():
                     raise _damaged(path)
                 yield previous, (parts / np.float32(_SCALE)).view(np.complex64)

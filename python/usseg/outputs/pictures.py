@@ -59,7 +59,7 @@ def write_video(path: Path, frames: Iterable[tuple[float, np.ndarray]], kind: st
                 continue
             picture = _picture(array)
             if kind == "gif":
-                frame = av.VideoFrame.from_ndarray(_indexed(picture), format="pal8")  # type: ignore[arg-type]
+                frame = av.VideoFrame.from_ndarray(_indexed(picture), format="pal8")
             else:
                 frame = av.VideoFrame.from_image(picture)
             frame.pts, frame.time_base = tick, 1 / rate

@@ -30,12 +30,10 @@ def video_shots(path: Path) -> Iterator[Shot]:
             slots = iter(_stored_stamps(path) if container.format.name == "avi" else [])
             for frame in container.decode(stream):
                 frame.pts = next(slots, frame.pts)
-                if frame.pts is None:
+                if (time := frame.time) is None:
                     raise ValueError(f"{path} has no time stamps; put it in a container such as MP4")
-                start = frame.time if start is None else start
-                yield Shot(
-                    frame.time - start, partial(_as_shown, frame, float(stream.sample_aspect_ratio or 1))
-                )
+                start = time if start is None else start
+                yield Shot(time - start, partial(_as_shown, frame, float(stream.sample_aspect_ratio or 1)))
     except av.FFmpegError as error:
         raise ValueError(f"{path} cannot be read as video: {error.strerror}; save it as MP4") from error
 

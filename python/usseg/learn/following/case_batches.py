@@ -110,4 +110,6 @@ def _varied(cases: Shelf, rng: np.random.Generator) -> Batch:
     trail[:, :, _OPINIONS] *= torch.rand_like(trail[:, :1, :1]) > BLIND
     moved = (torch.stack([cases.camera, cases.position, cases.velocity], 1) @ change).unbind(1)
     truth = cases.whose, cases.whereabouts, cases.posture, cases.since_fall, cases.first_pixel, cases.size
-    return Batch(history, (ages * intervals)[:, :, None], trail, own, tracks, *moved, *truth, change.mT)
+    return Batch._make(
+        [history, (ages * intervals)[:, :, None], trail, own, tracks, *moved, *truth, change.mT]
+    )

@@ -147,7 +147,7 @@ class Performer:
         """Forwards over the knees, or backwards from sitting."""
         rng, height = self.rng, self.person.height
         if rng.random() < 0.5:
-            rest = poses.lying(rng, self.skeleton, rng.choice([-180, -90, 0, 90, 180]), sprawl=0.5)
+            rest = poses.lying(rng, self.skeleton, float(rng.choice([-180, -90, 0, 90, 180])), sprawl=0.5)
             keys = self.rising(rest)[::-1]
             return self._there_and_back(
                 [*keys, rest], [0.85 * s for s in RISING_SECONDS[::-1]], LYING, "lay_down"

@@ -59,7 +59,7 @@ def fall_off_seat(performer: Performer, seat: Support) -> Episode:
     seated = sitting.rests[0]
     slumped = seated.plus(pitch=20, leg_forward=20, bend=15).but(nod=35)
     knees = slumped.but(pitch=55, leg_forward=100, knee=140, ankle=-40, y=0.2 * height - APPROACH, seat=0)
-    rest = poses.lying(rng, performer.skeleton, rng.choice([-90, 0, 90]), sprawl=0.4)
+    rest = poses.lying(rng, performer.skeleton, float(rng.choice([-90, 0, 90])), sprawl=0.4)
     rest = rest.but(heading=rng.normal(0, 15), y=0.55 * height - APPROACH)
     sliding = slumped.towards(knees, _PROGRESS[:-1]).but(seat=seated["seat"] * (1 - _PROGRESS[:-1] ** 2))
     times = 1 + rod_times(np.linspace(0, np.pi / 2, 2 * len(_PROGRESS) - 1), height, 0.5)

@@ -187,7 +187,7 @@ def random_fixture(rng: Generator, kind: str, home: Home, view: View, law: str) 
             ceiling,
             starts,
         ), home
-    sweep = rng.choice([0, rng.uniform(30, 45)])
+    sweep = float(rng.choice([0, rng.uniform(30, 45)]))
     return Fan(
         place,
         hard_surface(rng),

@@ -37,7 +37,7 @@ def random_disturbance(rng: Generator, kind: str, rig: Rig, room: Room, seconds:
                 frequency,
                 rng.uniform(-70, -30),
                 position,
-                rng.choice([0, log_uniform(rng, 1, 100)]),
+                float(rng.choice([0, log_uniform(rng, 1, 100)])),
                 not start and rng.random() < 0.7,
             )
         case "emitter":
