@@ -1,6 +1,7 @@
 """Makes the shipped follow-net in a folder, alone or under `torchrun`. Run it again to resume."""
 
 import argparse
+import copy
 from pathlib import Path
 
 import torch
@@ -31,18 +32,21 @@ EXAMINER_EPISODES = {course: (last, last) for course, (_, last) in TRACKER_EPISO
     "company": (100, 1300),
 }
 PRACTICE_EPISODES = {
-    "scene": (2300, 3700),
-    "glimpse": (500, 750),
-    "brief": (700, 1100),
-    "decoy": (450, 750),
-    "company": (300, 500),
-    "tumble": (250, 400),
-    "story": (90, 150),
-    "nap": (200, 350),
-    "desk": (40, 60),
-    "vigil": (6, 10),
-    "watch": (12, 20),
+    "scene": (3000, 4600),
+    "glimpse": (600, 950),
+    "brief": (900, 1370),
+    "decoy": (600, 910),
+    "company": (400, 640),
+    "tumble": (300, 460),
+    "story": (110, 170),
+    "nap": (290, 450),
+    "desk": (50, 70),
+    "vigil": (8, 12),
+    "watch": (16, 24),
 }
+KEPT = 0.6
+"""The share of what practice changes. More did worse on the tuning set."""
+NOTE = {"note": "Trained on simulation only."}
 GROWING = 0.75
 """The share of the steps over which they grow."""
 
@@ -62,7 +66,7 @@ def trained(name, network, episodes, steps, batch_size, learning_rate, skipped=0
     pool = course_pool(args.folder / "episodes", sizes, round(GROWING * steps), cluster, skipped)
     train_follower(network, pool, out, run, None, 20, cluster.leads)
     if cluster.leads:
-        made = {"note": "Trained on simulation only.", "run": run, "episodes": sizes}
+        made = NOTE | {"run": run, "episodes": sizes}
         TrainedModel(network.cpu().eval(), Rig(), made).save(out)
     return network
 
@@ -75,4 +79,11 @@ with launched_cluster() as cluster:
     whole.load_state_dict(first.state_dict(), strict=False)
     whole = trained("examiner", whole, EXAMINER_EPISODES, 18000, 48, 4e-3)
     # Now it corrects the tracks, and practises on its own mistakes in episodes that it has not met.
-    trained("follow-net", whole, PRACTICE_EPISODES, 10000, 48, 1.3e-3, skipped=30_000)
+    practised = trained(
+        "practised", copy.deepcopy(whole), PRACTICE_EPISODES, 6600, 48, 1.3e-3, skipped=30_000
+    )
+    with torch.no_grad():
+        for weight, later in zip(whole.cpu().parameters(), practised.cpu().parameters(), strict=True):
+            weight.lerp_(later, KEPT)
+    if cluster.leads:
+        TrainedModel(whole.eval(), Rig(), NOTE).save(args.folder / "follow-net.safetensors")

@@ -51,6 +51,13 @@ def test_any_chunking_gives_the_very_same_frames(walk, cuts):
     np.testing.assert_equal(list(map(astuple, pieces)), list(map(astuple, whole)))
 
 
+def test_from_three_people_on_it_says_that_there_may_be_more():
+    places = (-1.1, 2.1), (0, 1.5), (1.1, 2.0)
+    scene = Scene(tuple(Actor(motion="waving", place=place) for place in places), pings=60)
+    frames = run(Segmenter(reference=render_signal(scene.emptied())), render_signal(scene))
+    assert {(len(frame.people) >= 3, frame.crowded) for frame in frames} == {(False, False), (True, True)}
+
+
 def test_a_fall_is_told_with_no_reference():
     story = make_story("fall", seconds=30)
     frames, fell = watch(story), next(event for event in story.events() if event.kind == "fell")
@@ -76,7 +83,7 @@ def test_a_sleeper_is_kept_and_their_breaths_are_counted():
 @pytest.mark.parametrize("extra", ["fan", "robot", "opened-door", "tone"])
 def test_an_empty_room_stays_empty_after_a_first_glance(extra):
     story = make_story(extra, seconds=8)
-    frames = Segmenter(reference=render_source(story.reference())).read(render_source(story))
+    frames = Segmenter(rig=story.rig, reference=render_source(story.reference())).read(render_source(story))
     assert {frame.present for frame in frames if frame.time > 0.5} == {False}
 
 

@@ -82,7 +82,8 @@ def _own_the_process() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Torch's import makes a great many lasting objects, which the collector would walk again and again.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    # Triton, which its optimisers load, prints all that is left uncollected.
+    atexit.register(lambda: None if "triton" in sys.modules else gc.freeze())
 
 
 def _say(message: str) -> None:

@@ -20,7 +20,7 @@ from usseg.runtime.model import Model, Prediction, Sight
 from usseg.runtime.pacing import is_step
 from usseg.runtime.tracks import ExaminedTracks, Outline, Tracks
 
-CROWD = 4
+CROWD = 3
 """People, from which they hide each other so much that there may be more."""
 LONGEST_GAP, LONGEST_ABSENCE = 2.0, 30.0
 """Seconds without a ping, after which the tracks start afresh, and after which anyone may have left."""
