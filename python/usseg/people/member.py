@@ -19,6 +19,8 @@ EDGE = 0.35
 """Metres from the rim of the view, within which one step may take them out of it."""
 PROOF_MOVING, PROOF_STILL, PROOF = 2.0, 3.5, 0.9
 """The logits over which someone is being proven a person, and the seconds × logits that do it."""
+PROOF_IN_COMPANY = 1.5
+"""By which those logits are lower beside someone else, whose echoes hide theirs."""
 PATIENCE, PATIENCE_WHEN_DOWN = 4.0, 300.0
 """Seconds without credit, after which someone has left. Whoever has fallen is unlikely to."""
 POSTURE_TIME, SURE_POSTURE = 0.3, 0.5
@@ -75,7 +77,7 @@ class Member:
         """Show them no more, unless a track is sure of them."""
         self.row, self.credit, self._proof = None, 0, 0
 
-    def update(self, time: float, elapsed: float, reading: Reading | None) -> str | None:
+    def update(self, time: float, elapsed: float, reading: Reading | None, in_company: bool) -> str | None:
         """Take their track's next reading, and return the kind of any event."""
         is_resting = self._rested > RESTED or self.posture == "lying"
         weight = min(max(reading.presence - DOUBTED, -SWAY), SWAY) if reading else -SWAY
@@ -92,7 +94,8 @@ class Member:
             return None
         self.reading, self._rested = reading, self._rested + elapsed
         is_walking = math.hypot(*reading.velocity) > WALKING
-        self._proof += max(reading.presence - (PROOF_MOVING if is_walking else PROOF_STILL), 0) * elapsed
+        bar = (PROOF_MOVING if is_walking else PROOF_STILL) - PROOF_IN_COMPANY * in_company
+        self._proof += max(reading.presence - bar, 0) * elapsed
         if is_walking:
             self._rested, self.credit = 0, min(self.credit, WALKING_CREDIT)
         rate = min(elapsed / POSTURE_TIME, 1)

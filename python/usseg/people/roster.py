@@ -14,7 +14,7 @@ MOVING, STILL_AT_FIRST, STILL_LATER = 1.5, 1.0, 3.0
 recording's first SETTLING_IN seconds have passed."""
 SETTLING_IN = 10.0
 LYING = 2.0
-"""What a still track needs on top if it lies, as a pet does."""
+"""What a still track needs on top if it lies, as a pet does, and nobody is there."""
 SURE, BOOST = 1.5, 2.0
 """What it has over that by more than the first counts so many times more."""
 IN_COMPANY = 0.5
@@ -26,6 +26,8 @@ OPENING, AT_FIRST_SIGHT, ON_TRIAL = 0.7, 0.5, 2.0
 the seconds within which the evidence must follow."""
 REACH, FAR_REACH = 0.9, 2.5
 """Metres from someone who is doubted, within which a likely track or a sure one carries on their id."""
+UNHEARD = -8.0
+"""The logit over which a shown person's track keeps their id from a far one, which is likelier a newcomer."""
 APART = 0.6
 """Metres from someone, within which a new track is a part of them."""
 
@@ -45,7 +47,8 @@ class Roster:
     ) -> tuple[list[Member], list[Event]]:
         """Take each track's `Reading` as a row. Returns who is in view, oldest first, and what happened."""
         self._start = time if self._start is None else self._start
-        self._weigh(time - self._start, elapsed, tracks)
+        company = {one for one in self._members if one.is_fresh and one not in self._on_trial}
+        self._weigh(time - self._start, elapsed, tracks, bool(company))
         taken, events = {member.row for member in self._members}, []
         for row, track in enumerate(tracks):
             if track[0] > 0 and row not in taken:
@@ -57,7 +60,7 @@ class Roster:
             self._on_trial = []
         for member in self._members:
             reading = None if member.row is None else Reading.of(tracks[member.row])
-            if kind := member.update(time, elapsed, reading):
+            if kind := member.update(time, elapsed, reading, bool(company - {member})):
                 events.append(Event(time, member.id, kind))
         self._members = [member for member in self._members if not member.has_left]
         return [member for member in self._members if member.credit > 0], events
@@ -75,12 +78,12 @@ class Roster:
         for member in self._members:
             member.doubt()
 
-    def _weigh(self, age: float, elapsed: float, tracks: Sequence[Sequence[float]]) -> None:
-        leeway = IN_COMPANY * any(one.is_fresh and one not in self._on_trial for one in self._members)
+    def _weigh(self, age: float, elapsed: float, tracks: Sequence[Sequence[float]], in_company: bool) -> None:
+        leeway, lying = (IN_COMPANY, 0) if in_company else (0, LYING)
         still = STILL_AT_FIRST if age < SETTLING_IN else STILL_LATER
         for row, track in enumerate(tracks):
             is_moving, earlier = math.hypot(*track[4:7]) > WALKING, self._evidence.get(row, 0)
-            over = track[0] + leeway - (MOVING if is_moving else still + LYING * (track[9] > max(track[7:9])))
+            over = track[0] + leeway - (MOVING if is_moving else still + lying * (track[9] > max(track[7:9])))
             self._evidence[row] = min(
                 max(earlier + (over + BOOST * max(over - SURE, 0)) * elapsed, 0), EVIDENCE
             )
@@ -91,9 +94,12 @@ class Roster:
         def distance(member: Member) -> float:
             return math.dist(member.reading.centre, reading.centre)
 
+        def is_doubted(member: Member) -> bool:
+            least = UNHEARD if member.credit > 0 and distance(member) > REACH else 0
+            return member.row is None or tracks[member.row][0] < least
+
         reading, is_sure = Reading.of(tracks[row]), self._evidence[row] >= EVIDENCE
-        doubted = [one for one in self._members if one.row is None or tracks[one.row][0] < 0]
-        nearest = min(doubted, key=distance, default=None)
+        nearest = min(filter(is_doubted, self._members), key=distance, default=None)
         is_first_sight = time - (self._start or 0) < OPENING and reading.presence > AT_FIRST_SIGHT
         reach = FAR_REACH if is_sure else REACH * (is_first_sight or bool(nearest and nearest.is_proven))
         if nearest and distance(nearest) < reach:

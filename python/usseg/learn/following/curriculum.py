@@ -140,10 +140,20 @@ def _company(number: int) -> Worlds:
             recipe = dataclasses.replace(RECIPES["tidy"], seconds=40, promise=None)
         else:
             roles = tuple(_brief_role(rng) for _ in range(2 + rng.choice(4, p=[0.5, 0.3, 0.12, 0.08])))
-            recipe = Recipe("daily", 6, roles, _some(rng, EXTRAS, 0.02), _some(rng, ("chair", "bed"), 0.5))
+            extras = _some(rng, THINGS, 0.09) + _some(rng, EXTRAS, 0.02)
+            recipe = Recipe("daily", 6, roles, extras, _some(rng, ("chair", "bed"), 0.5))
         return recipe, TRAINING_FAMILIES, _rig(rng, QUICK_RIGS)
 
     return _drawn(Streams("training", 8, number), draw)
+
+
+def _evening(number: int) -> Worlds:
+    """A minute of comings and goings, in which the room model takes in some of those who keep still."""
+
+    def draw(rng: Generator) -> tuple[Recipe, Families, Rig]:
+        return random_recipe(rng, 60), TRAINING_FAMILIES, PAPER_RIG
+
+    return _drawn(Streams("training", 11, number), draw)
 
 
 def _tumble(number: int) -> Worlds:
@@ -210,6 +220,7 @@ COURSES: dict[str, Callable[[int], Worlds]] = {
     "nap": _nap,
     "watch": _watch,
     "company": _company,
+    "evening": _evening,
     "tumble": _tumble,
     "desk": _desk,
     "vigil": _vigil,
