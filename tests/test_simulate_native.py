@@ -63,7 +63,7 @@ def arrive_arguments(rng, count=5, mics=3, rows=3):
     seeds,
     sizes,
     sizes,
-    st.integers(0, 2),
+    st.integers(0, 3),
     st.sampled_from([(NOWHERE, NOWHERE), (NOWHERE, FLOOR), (FLOOR, FLOOR)]),
 )
 def test_scatter(rng, parts, spots, law, bounces):

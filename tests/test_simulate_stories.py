@@ -239,7 +239,9 @@ def test_a_long_sweep_finds_what_moves_where_doppler_shift_puts_it(pulse, sign):
     assert sign * ((sent + 3.8 / 343) * 48_000 - found) > 10
 
 
-@pytest.mark.parametrize(("law", "share"), [("woven", 2 / 3), ("fibrous", 1), ("matte", 0.9)])
+@pytest.mark.parametrize(
+    ("law", "share"), [("woven", 2 / 3), ("fibrous", 1), ("matte", 0.9), ("napped", 2 / 3)]
+)
 def test_a_rough_ball_returns_what_its_law_integrates_to(law, share):
     clothing = Clothing(reflectance=1, specular=0, sheen=0, wrinkles=0, law=law)
     energy = [

@@ -48,7 +48,7 @@ std::pair<Output, Output> scatter(const Table<float>& parts, const Table<float>&
   const Solid* solids = checked<Solid>(parts, {kAny, kAny, kSolidFields});
   const Index pings = parts.shape(0), count = parts.shape(1);
   require(count <= kMaxParts, "a figure has too many parts");
-  require(0 <= law && law <= static_cast<int>(Law::kFlat), "there is no such scattering law");
+  require(0 <= law && law <= static_cast<int>(Law::kGrazing), "there is no such scattering law");
   const float* slide = checked<float>(slides, {kAny, count, 3});
   const Index slide_stride = ping_stride(slides, pings, 3 * count);
   const Plane* planes = checked<Plane>(bounces, {2, 4});

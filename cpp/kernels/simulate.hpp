@@ -20,7 +20,7 @@ struct Plane {
 
 // A set of paths is (kPathFields, paths).
 enum PathField { kX, kY, kZ, kTravelled, kReal, kImaginary, kSlide, kPathFields };
-enum class Law { kLobed, kLommelSeeliger, kFlat };
+enum class Law { kLobed, kLommelSeeliger, kFlat, kGrazing };
 
 constexpr Index kMaxParts = 256;
 constexpr Index kSpotFields = 8;  // its place and its facing on the unit sphere, and its complex amplitude

@@ -48,6 +48,7 @@ inline Vec diffuse_power(Vec3 normal, Vec3 to_source, Vec3 to_receiver, const Sc
   const Vec lit = greatest(dot(normal, to_source), 0), heard = greatest(dot(normal, to_receiver), 0);
   if (plan.law == Law::kLommelSeeliger) return 2 * lit * heard / (lit + heard + 1e-6f);
   if (plan.law == Law::kFlat) return 0.5f * least(5 * least(lit, heard), splat(1));
+  if (plan.law == Law::kGrazing) return 2 * least(lit, heard) * (1 - least(lit, heard));
   const Vec facing = greatest(dot(normal, unit(to_source + to_receiver)), 1e-2f);
   return lit * heard * (1 + plan.sheen / 2) * exponential(plan.sheen * logarithm(facing));
 }

@@ -135,6 +135,8 @@ def test_the_benchmark_shares_nothing_with_training_or_tuning(training):
     cast = [character for story in benchmark() for character in story.cast]
     assert set(RESERVED[:4]) <= {name for c in cast for name in (c.build, c.gait, c.person.outfit, *c.falls)}
     assert not any(story.repertoire.movements for story in benchmark() + tuning_set())
+    everyone = [character for story in (*benchmark(), *tuning_set(), *training) for character in story.cast]
+    assert {one.person.clothing.law for one in everyone} == {"woven", "fibrous", "creased", "matte"}
 
 
 def test_the_benchmark_has_every_kind_of_scene_and_is_affordable():

@@ -83,6 +83,7 @@ def scatter(
         lit * heard * (1 + sheen / 2) * facing**sheen,
         2 * lit * heard / (lit + heard + 1e-6),
         0.5 * np.minimum(5 * np.minimum(lit, heard), 1),
+        2 * np.minimum(lit, heard) * (1 - np.minimum(lit, heard)),
     ][law]
     diffuse = (spots[6] + 1j * spots[7])[:, None] * np.sqrt(power)
 

@@ -19,7 +19,7 @@ BARE_PARTS = 20
 """A body's first ellipsoids, which bear its weight. Any after them are its outfit."""
 BREATHING_PARTS = (0, 1, 3, 4, 5)
 """The chest, belly, shoulders, neck and head."""
-LAWS = ("woven", "fibrous", "creased", "matte")
+LAWS = ("woven", "fibrous", "creased", "matte", "napped")
 OUTFITS = ("close", "skirt", "hood", "robe")
 
 

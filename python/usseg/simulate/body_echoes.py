@@ -16,8 +16,9 @@ _SCATTERERS = 800
 _SCATTERERS_PER_M2 = 400
 _BOUNCED_SCATTERERS = 128
 _CREASES = 4
-# The core's laws: a lobe about the mirror direction, Lommel and Seeliger's, and one with no cosine.
-_LAWS = {"woven": 0, "creased": 0, "fibrous": 1, "matte": 2}
+# The core's laws: a lobe about the mirror direction, Lommel and Seeliger's, one with no cosine, and one
+# that is dark face on.
+_LAWS = {"woven": 0, "creased": 0, "fibrous": 1, "matte": 2, "napped": 3}
 # Creased cloth is facets that lean by about this many radians, and whose lobes are this much narrower.
 _FACET_LEAN, _FACET_SHEEN = 0.4, 24
 

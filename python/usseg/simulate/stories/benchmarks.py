@@ -8,7 +8,7 @@ from usseg.rig import PAPER_RIG
 from usseg.simulate.stories.cast import FOR_GOOD, Role, Step
 from usseg.simulate.stories.catalogue import RECIPES
 from usseg.simulate.stories.falls import FROM_FEET
-from usseg.simulate.stories.families import EVERY_FAMILY, TRAINING_FAMILIES, Families, Streams
+from usseg.simulate.stories.families import BENCHMARK_FAMILIES, TRAINING_FAMILIES, Families, Streams
 from usseg.simulate.stories.recipe import EXTRAS, Recipe, draw_story
 from usseg.simulate.stories.story import Story
 
@@ -20,7 +20,7 @@ _SETTLING_SECONDS = 30
 @cache
 def benchmark() -> tuple[Story, ...]:
     """About three and a half hours that no training draws. It uses no captured motion."""
-    return _draw("benchmark", EVERY_FAMILY, 1.0)
+    return _draw("benchmark", BENCHMARK_FAMILIES, 1.0)
 
 
 @cache

@@ -59,7 +59,9 @@ class Families:
 EVERY_FAMILY = Families()
 RESERVED = ("stocky", "robe", "limping", "stagger", "square", "cross")
 """What only the benchmark draws."""
-TRAINING_FAMILIES = EVERY_FAMILY.without(*RESERVED)
+BENCHMARK_FAMILIES = EVERY_FAMILY.without("napped")
+"""Nothing draws that law unless it is named, so it tests transfer."""
+TRAINING_FAMILIES = BENCHMARK_FAMILIES.without(*RESERVED)
 
 _SETS = ("named", "training", "tuning", "benchmark")
 _PARTS = (
