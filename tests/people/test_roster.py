@@ -135,3 +135,22 @@ def test_less_evidence_is_needed_beside_someone_else():
     alone(SETTLING_IN, track(-5), track(-5)), beside(SETTLING_IN, track(), track(-5))
     assert not alone(9, track(-5), track(2.9, x=1))
     assert len(beside(9, track(), track(2.9, x=1))) == 2
+
+
+@pytest.mark.parametrize(("postures", "posture", "left"), [(LYING, "lying", -9), (STANDING, "standing", -2)])
+def test_a_newcomer_does_not_take_the_place_of_someone_faint(postures, posture, left):
+    play = Play()
+    play(3, track(postures=postures, fell=4), track(-9))
+    play(10, track(left, postures=postures), track(-9))
+    assert play(3, track(left, postures=postures), track(x=1.5, speed=1)) == [
+        (0, 0, posture),
+        (1, 1.5, "standing"),
+    ]
+    assert (0, "got_up") not in play.events
+
+
+def test_someone_faint_is_held_if_others_were_there_to_hide_them():
+    alone, beside = Play(), Play()
+    alone(9, track(-5), track(2.9, x=1)), beside(9, track(), track(2.9, x=1))
+    assert not alone(30, track(-5), track(-9))
+    assert len(beside(30, track(), track(-9))) == 2

@@ -27,7 +27,7 @@ the seconds within which the evidence must follow."""
 REACH, FAR_REACH = 0.9, 2.5
 """Metres from someone who is doubted, within which a likely track or a sure one carries on their id."""
 UNHEARD = -8.0
-"""The logit over which a shown person's track keeps their id from a far one, which is likelier a newcomer."""
+"""The logit under which the track of someone who is shown may lose their id to one beyond REACH."""
 APART = 0.6
 """Metres from someone, within which a new track is a part of them."""
 
@@ -95,8 +95,11 @@ class Roster:
             return math.dist(member.reading.centre, reading.centre)
 
         def is_doubted(member: Member) -> bool:
-            least = UNHEARD if member.credit > 0 and distance(member) > REACH else 0
-            return member.row is None or tracks[member.row][0] < least
+            logit = -math.inf if member.row is None else tracks[member.row][0]
+            if member.credit <= 0 or distance(member) < REACH:
+                return logit < 0
+            # Whoever sits or lies gets up where they are, so a far track is a newcomer.
+            return logit < UNHEARD and member.posture not in ("sitting", "lying")
 
         reading, is_sure = Reading.of(tracks[row]), self._evidence[row] >= EVIDENCE
         nearest = min(filter(is_doubted, self._members), key=distance, default=None)
