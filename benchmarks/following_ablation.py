@@ -12,15 +12,13 @@ from unittest import mock
 import numpy as np
 
 from usseg import Rig
-from usseg.data.story_views import render_profiles
 from usseg.data.truth import People
-from usseg.frontend.cues import CONTEXT, Cues
-from usseg.frontend.tones import ToneFilter
+from usseg.frontend.cues import CONTEXT
+from usseg.learn.following.simulated import heard_cues
 from usseg.learn.story_report import report
 from usseg.learn.story_tally import Scorer
 from usseg.people import member, roster
 from usseg.reference.cues import FIELDS, STILL_CUES
-from usseg.room import RoomModel
 from usseg.runtime import open_model
 from usseg.runtime.following import Follower
 from usseg.runtime.tracks import ExaminedTracks, Tracks
@@ -46,15 +44,6 @@ WITHOUT = {  # the constants that change, and the inputs that become 0
 }
 
 
-def heard(story):
-    rig = story.rig.in_mic_order
-    empty = (profile for _, profile, _ in render_profiles(story.reference()))
-    room, tones, cues = RoomModel(rig, map(ToneFilter(rig).clean, empty)), ToneFilter(rig), Cues(rig, True)
-    for time, raw, after_gap in render_profiles(story):
-        room.core.cancel(profile := tones.clean(raw))
-        yield time, cues.add(room, profile, after_gap)
-
-
 def tally(story, times, inputs, truth):
     follower, scorer = Follower(model, story.rig.replace(image_size=[2, 3])), Scorer()
     for ping, time in enumerate(times.tolist()):
@@ -66,14 +55,14 @@ def tally(story, times, inputs, truth):
 warnings.simplefilter("ignore", UserWarning)  # of the faults that the stories hold on purpose
 model, tallies = open_model("follow-net"), {name: [] for name in WITHOUT}
 for story in (copy.copy(story) for story in tuning_set() if np.array_equal(story.rig.mics, Rig().mics)):
-    times, inputs = map(np.array, zip(*heard(story), strict=True))
+    times, inputs = heard_cues(story, story.reference())
     told = story.truth(times)
     truth = People(told.id, told.position, told.posture, told.breathing, told.still_for)
     for name, (constants, zeroed) in WITHOUT.items():
         with ExitStack() as patches:
             for constant in constants:
                 patches.enter_context(mock.patch.object(*constant))
-            changed = inputs.copy()
+            changed = inputs.astype(np.float32)
             changed[zeroed] = 0
             tallies[name].append(tally(story, times, changed, truth))
 

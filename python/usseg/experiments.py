@@ -52,18 +52,29 @@ def train(
 
 
 def evaluate(
-    model: ModelLike, data: PathLike, *, only: str | Sequence[str] = (), by: str = "person"
+    model: ModelLike,
+    data: PathLike,
+    *,
+    only: str | Sequence[str] = (),
+    by: str = "person",
+    rig: Rig | None = None,
+    reference: bool = True,
 ) -> dict[str, Any]:
-    """The scores of `usseg evaluate --json` on a dataset folder, or on `only` some of its people or rooms."""
+    """The scores of `usseg evaluate --json` on a dataset folder, or on `only` some of its people or rooms.
+
+    `rig` stands in for the folder's own. Without `reference`, the model gets no recording of the empty room.
+    """
     opened, folder = open_model(model), Path(data)
-    clips = read_clips(folder)
-    if any(tells_story(clip.masks) for clip in clips):
+    # Refuse a wrong folder or rig before preprocessing, which may take minutes.
+    clips, rig = read_clips(folder), rig or read_rig(folder)
+    opened.check_rig(rig)
+    if not reference or any(tells_story(clip.masks) for clip in clips):
         from usseg.learn.story_evaluate import evaluate_clips
 
         names = find_names(only, list_names(clips, by), by, folder) if only else None
         chosen = [clip for clip in clips if names is None or names.intersection(clip.names(by))]
-        return evaluate_clips(opened, chosen, read_rig(folder))
-    dataset = Dataset(data, front_end=opened.front_end)
+        return evaluate_clips(opened, chosen, rig, reference=reference)
+    dataset = Dataset(data, front_end=opened.front_end, rig=rig)
     return learn.evaluate(opened, dataset.split(by, only)[1] if only else dataset)
 
 

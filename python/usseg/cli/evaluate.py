@@ -7,12 +7,9 @@ from typing import Any
 
 from usseg.cli.model_options import add_model, chosen_model
 from usseg.cli.options import add_rig, chosen_dataset_rig, positive_int
-from usseg.data import Dataset
-from usseg.data.clips import read_clips, read_rig
-from usseg.data.labels import tells_story
-from usseg.learn.evaluate import evaluate
+from usseg.experiments import evaluate
 from usseg.learn.metrics import describe
-from usseg.learn.story_evaluate import evaluate_clips, evaluate_stories
+from usseg.learn.story_evaluate import evaluate_stories
 from usseg.learn.story_report import describe_stories
 from usseg.simulate.stories import RECIPES, Story, benchmark, parse_story, tuning_set
 
@@ -59,10 +56,4 @@ def _stories(args: argparse.Namespace) -> tuple[Story, ...]:
 def _score_folder(folder: Path, args: argparse.Namespace) -> dict[str, Any]:
     if args.keep or args.workers > 1:
         raise ValueError("--keep and --workers are for story:NAME; leave them out for a folder")
-    # Refuse a wrong folder or rig before preprocessing, which may take minutes.
-    clips = read_clips(folder)
-    rig, model = chosen_dataset_rig(args) or read_rig(folder), chosen_model(args)
-    model.check_rig(rig)
-    if args.no_reference or any(tells_story(clip.masks) for clip in clips):
-        return evaluate_clips(model, clips, rig, reference=not args.no_reference)
-    return evaluate(model, Dataset(folder, front_end=model.front_end, rig=rig))
+    return evaluate(chosen_model(args), folder, rig=chosen_dataset_rig(args), reference=not args.no_reference)

@@ -54,12 +54,13 @@ def replay(network: FollowNet, episodes: list[Episode], seed: int) -> Iterator[R
     is_held = torch.zeros(state.shape[:2], dtype=torch.bool, device=device)
     around = network.senses.survey(context[0].to(device))
     seconds = torch.from_numpy(ages).to(device)[:, :, None] * around.interval
+    is_examining = bool(network.examiner and network.examiner.has_learnt)
     for now, gap in zip(pings, gaps, strict=True):
-        history = _heard(episodes, now[:, None] - ages).to(device)
+        history = _heard(episodes, now[:, None] - (ages if is_examining else 0)).to(device)
         later = around._replace(interval=around.interval * gap[:, None, None])
         step = network.follow(history[:, 0].float(), state, later)
         state, reports, is_due = step.next_state, step.report, step.report[:, :, 0] > WORTH_A_LOOK
-        if network.examiner and network.examiner.has_learnt:
+        if is_examining:
             is_due[:, :-1] |= is_held
             reports = _verdicts(network, step, is_due, history, seconds, around)
             kept = reports.take_along_dim(step.kept[:, :, None], 1)

@@ -23,8 +23,8 @@ MASK_PERIOD = 5
 """Pings from one kept mask to the next."""
 
 
-def render_episode(world: World, reference: World | None) -> Episode:
-    """What the front end makes of a world, and what is true of it."""
+def heard_cues(world: World, reference: World | None) -> tuple[np.ndarray, np.ndarray]:
+    """The times of the pings that follow-net would hear, and their float16 inputs."""
     rig = world.rig.in_mic_order.replace(height=world.hardware.height, tilt=world.hardware.tilt)
     empty = (profile for _, profile, _ in render_profiles(reference)) if reference else ()
     room, tones = RoomModel(rig, map(ToneFilter(rig).clean, empty)), ToneFilter(rig)
@@ -34,7 +34,12 @@ def render_episode(world: World, reference: World | None) -> Episode:
         room.core.cancel(profile)
         moments.append(time)
         inputs.append(cues.add(room, profile, after_gap).astype(np.float16))
-    times = np.array(moments)
+    return np.array(moments), np.array(inputs)
+
+
+def render_episode(world: World, reference: World | None) -> Episode:
+    """What the front end makes of a world, and what is true of it."""
+    rig, (times, inputs) = world.rig, heard_cues(world, reference)
     step = MASK_PERIOD if isinstance(world, Story) else 1
     _, *labels = zip(*label_batches(world, times[::step]), strict=True)
     owners, position = (np.concatenate(batches) for batches in labels)
@@ -65,7 +70,7 @@ def render_episode(world: World, reference: World | None) -> Episode:
     packed = {MASK_PERIOD * number: Pictures.pack(picture) for number, picture in enumerate(owners)}
     seen = np.ones(len(times), bool), np.tile(np.float32(rig.camera), (len(times), 1))
     pictures = Pictures.of(packed, len(times), rig.image_size)
-    return Episode(np.array(inputs), whereabouts.astype(np.int8), *people, *seen, pictures)
+    return Episode(inputs, whereabouts.astype(np.int8), *people, *seen, pictures)
 
 
 def _profiles(world: World) -> Iterator[tuple[float, np.ndarray, bool]]:

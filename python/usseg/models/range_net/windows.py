@@ -40,13 +40,10 @@ def splat(
 
 def to_image(windows: Tensor, centres: Tensor, edges: Tensor, size: Sequence[int]) -> Tensor:
     """Draw (n, rows, columns) windows into (n, *size) images that are 0 elsewhere. `edges` are (n, 2, 1)."""
-    x, y, z = centres.split([1, 1, 1], 1)
-    half_width, half_height = (edges * z.clamp(min=NEAREST_DEPTH)).split([1, 1], 1)
-    rows, columns = map(int, windows.shape[1:])
-    down = tents((cell_centres(size[0], z) * half_height - y) / HALF_HEIGHT, rows)
-    across = tents(_across(cell_centres(size[1], z) * half_width - x), columns)
+    side, bottom = edges.split([1, 1], 1)
+    down, across = cell_centres(size[0], edges) * bottom, cell_centres(size[1], edges) * side
     with torch.autocast(windows.device.type, enabled=False):
-        return down.transpose(1, 2) @ windows @ across
+        return project(windows, centres, down, across)
 
 
 def project(windows: Tensor, centres: Tensor, down: Tensor, across: Tensor) -> Tensor:
