@@ -154,3 +154,13 @@ def test_someone_faint_is_held_if_others_were_there_to_hide_them():
     alone(9, track(-5), track(2.9, x=1)), beside(9, track(), track(2.9, x=1))
     assert not alone(30, track(-5), track(-9))
     assert len(beside(30, track(), track(-9))) == 2
+
+
+def test_a_crowd_that_dwindles_may_still_hide_someone_for_half_a_minute():
+    play, walkers = Play(), [track(x=x, speed=1) for x in (-1, 0, 1)]
+    assert len(play(3, *walkers[:2], track(-9))) == 2 and not play.roster.is_crowded
+    assert len(play(3, *walkers)) == 3 and play.roster.is_crowded
+    assert len(play(25, *walkers[:2], track(-9))) == 2 and play.roster.is_crowded
+    assert len(play(10, *walkers[:2], track(-9))) == 2 and not play.roster.is_crowded
+    play(3, *walkers)
+    assert not play(3, *[track(-9)] * 3) and not play.roster.is_crowded

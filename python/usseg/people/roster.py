@@ -30,6 +30,8 @@ UNHEARD = -8.0
 """The logit under which the track of someone who is shown may lose their id to one beyond REACH."""
 APART = 0.6
 """Metres from someone, within which a new track is a part of them."""
+CROWD, DISPERSING = 3, 30.0
+"""People who hide each other so much that there may be more, and the seconds for which that is then said."""
 
 
 class Roster:
@@ -41,6 +43,7 @@ class Roster:
         self._evidence: dict[int, float] = {}
         self._on_trial: list[Member] = []
         self._start: float | None = None
+        self._crowded_until, self.is_crowded = -math.inf, False
 
     def update(
         self, time: float, elapsed: float, tracks: Sequence[Sequence[float]]
@@ -63,7 +66,11 @@ class Roster:
             if kind := member.update(time, elapsed, reading, bool(company - {member})):
                 events.append(Event(time, member.id, kind))
         self._members = [member for member in self._members if not member.has_left]
-        return [member for member in self._members if member.credit > 0], events
+        shown = [member for member in self._members if member.credit > 0]
+        if len(shown) >= CROWD:
+            self._crowded_until = time + DISPERSING
+        self.is_crowded = bool(shown) and time < self._crowded_until
+        return shown, events
 
     def keep(self, rows: Sequence[int]) -> None:
         """Say which of the last step's tracks the next step's first rows will be."""

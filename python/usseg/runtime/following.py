@@ -20,8 +20,6 @@ from usseg.runtime.model import Model, Prediction, Sight
 from usseg.runtime.pacing import is_step
 from usseg.runtime.tracks import ExaminedTracks, Outline, Tracks
 
-CROWD = 3
-"""People, from which they hide each other so much that there may be more."""
 LONGEST_GAP, LONGEST_ABSENCE = 2.0, 30.0
 """Seconds without a ping, after which the tracks start afresh, and after which anyone may have left."""
 LONGEST_STEP, ADRIFT = 0.4, 0.15
@@ -78,7 +76,7 @@ class Follower:
         events = self._step(time) if is_due else self._coast(time)
         self._time, self._pings = time, self._pings + 1
 
-        members, is_crowded = self._members, len(self._members) >= CROWD
+        members, is_crowded = self._members, self._roster.is_crowded
         parts: Any = [self._shown[member.id].logits for member in members]
         people = [self._person(member, time, inputs, parts, n) for n, member in enumerate(members)]
         if not (members and self._has_directions):
