@@ -12,7 +12,7 @@ from usseg.data import Dataset
 from usseg.data.clips import read_clips, read_rig
 from usseg.data.dataset import find_names, list_names
 from usseg.data.labels import tells_story
-from usseg.rig import Rig
+from usseg.rig import Rig, rig_or_default
 from usseg.runtime import ModelLike, open_model
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def evaluate(
     """
     opened, folder = open_model(model), Path(data)
     # Refuse a wrong folder or rig before preprocessing, which may take minutes.
-    clips, rig = read_clips(folder), rig or read_rig(folder)
+    clips, rig = read_clips(folder), read_rig(folder) if rig is None else rig_or_default(rig)
     opened.check_rig(rig)
     if not reference or any(tells_story(clip.masks) for clip in clips):
         from usseg.learn.story_evaluate import evaluate_clips

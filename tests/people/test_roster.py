@@ -7,11 +7,14 @@ from usseg.people.member import PATIENCE
 from usseg.people.roster import SETTLING_IN, Roster
 
 INTERVAL = 0.05
-STANDING, LYING, UNSURE = (9, 0, 0), (0, 0, 9), (1, 1, 0)
+STANDING, SITTING, LYING, UNSURE = (9, 0, 0), (0, 9, 0), (0, 0, 9), (1, 1, 0)
 
 
 def track(presence=9, x=0, speed=0, postures=STANDING, fell=-6):
     return [presence, x, 0, 2, speed, 0, 0, *postures, fell]
+
+
+GONE = track(-9)
 
 
 class Play:
@@ -93,11 +96,12 @@ def test_someone_who_came_to_rest_is_held_for_ten_minutes_unless_at_the_rim_or_p
     assert not unplugged(INTERVAL, track(-9))
 
 
-def test_someone_who_is_held_and_walks_off_leaves_no_ghost():
+@pytest.mark.parametrize("postures", [STANDING, SITTING, LYING])
+def test_someone_who_is_held_and_walks_off_leaves_no_ghost(postures):
     play = Play()
-    play(15, track(), track(-9))
+    play(15, track(postures=postures), track(-9))
     play(60, track(-9), track(-9))
-    assert play(1, track(-9), track(x=1.2, speed=1)) == [(0, 1.2, "standing")]
+    assert play(2, track(-9), track(x=1.2, speed=1)) == [(0, 1.2, "standing")]
     assert not play(2, track(-9), track(-9, x=1.2))
 
 
@@ -137,16 +141,41 @@ def test_less_evidence_is_needed_beside_someone_else():
     assert len(beside(9, track(), track(2.9, x=1))) == 2
 
 
-@pytest.mark.parametrize(("postures", "posture", "left"), [(LYING, "lying", -9), (STANDING, "standing", -2)])
-def test_a_newcomer_does_not_take_the_place_of_someone_faint(postures, posture, left):
+def settled(postures, x=0):
     play = Play()
-    play(3, track(postures=postures, fell=4), track(-9))
-    play(10, track(left, postures=postures), track(-9))
-    assert play(3, track(left, postures=postures), track(x=1.5, speed=1)) == [
-        (0, 0, posture),
-        (1, 1.5, "standing"),
-    ]
-    assert (0, "got_up") not in play.events
+    play(SETTLING_IN, GONE, GONE)
+    play(3, track(x=x, postures=postures, fell=4), GONE)
+    play(20, track(x=x, postures=postures), GONE)
+    return play
+
+
+@pytest.mark.parametrize(("postures", "faint"), [(LYING, -9), (SITTING, -9), (STANDING, -2)])
+def test_a_newcomer_does_not_take_the_place_of_someone_faint(postures, faint):
+    shown = settled(postures)(3, track(faint), track(x=1.4, speed=-1))
+    assert [(identity, x) for identity, x, _ in shown] == [(0, 0), (1, 1.4)]
+
+
+def test_a_faint_carer_who_walks_up_to_someone_fallen_is_someone_else():
+    play = settled(LYING)
+    for step in range(25):
+        play(INTERVAL, GONE, track(3, x=1.9 - step * INTERVAL, speed=-1))
+    assert play(3, GONE, track(x=0.7)) == [(0, 0, "lying"), (1, 0.7, "standing")]
+    # The carer's track starts afresh, nearer to the fallen than to where the carer was.
+    play(INTERVAL, GONE, GONE, kept=[0])
+    assert play(3, GONE, track(x=0.3)) == [(0, 0, "lying"), (1, 0.3, "standing")]
+    assert play.events == [(0, "entered"), (0, "fell"), (1, "entered")]
+
+
+def test_nobody_gets_up_for_someone_who_fell_at_the_rim_and_is_no_longer_shown():
+    play = settled(LYING, x=1.7)
+    assert not play(20, GONE, GONE)
+    play(3, GONE, track(x=-0.5, speed=1))
+    assert play.events == [(0, "entered"), (0, "fell"), (1, "entered")]
+
+
+def test_what_lies_beside_someone_still_needs_more_than_what_sits():
+    counts = [len(settled(STANDING)(30, track(), track(3.2, x=-1, postures=p))) for p in (LYING, SITTING)]
+    assert counts == [1, 2]
 
 
 def test_someone_faint_is_held_if_others_were_there_to_hide_them():

@@ -39,6 +39,11 @@ class Reading(NamedTuple):
     fell: float
     """The logit that they hit the floor in the last few seconds."""
 
+    @property
+    def posture(self) -> str:
+        """The likeliest."""
+        return POSTURES[self.postures.index(max(self.postures))]
+
     @classmethod
     def of(cls, row: Sequence[float]) -> Reading:
         """From the same numbers in a row."""
@@ -72,6 +77,11 @@ class Member:
         best = max(self._postures)
         is_sure = 1 / sum(math.exp(logit - best) for logit in self._postures) > SURE_POSTURE
         return POSTURES[self._postures.index(best)] if is_sure else None
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether they would have to get up to go anywhere."""
+        return self._falls.is_down or (self.credit > 0 and self.posture in ("sitting", "lying"))
 
     def doubt(self) -> None:
         """Show them no more, unless a track is sure of them."""

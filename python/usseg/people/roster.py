@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from usseg.people.member import WALKING, Member, Reading
 from usseg.people.person import Event
+from usseg.people.rejoining import rejoined
 from usseg.rig import Rig
 
 # Logits that a track is a person. These were all chosen on the tuning set.
@@ -13,8 +14,8 @@ MOVING, STILL_AT_FIRST, STILL_LATER = 1.5, 1.0, 3.0
 """Over which a track gains evidence. People come by moving, so one that is still needs more once the
 recording's first SETTLING_IN seconds have passed."""
 SETTLING_IN = 10.0
-LYING = 2.0
-"""What a still track needs on top if it lies, as a pet does, and nobody is there."""
+LYING, LYING_IN_COMPANY = 2.0, 1.0
+"""What a still track needs on top if it lies, as a pet does."""
 SURE, BOOST = 1.5, 2.0
 """What it has over that by more than the first counts so many times more."""
 IN_COMPANY = 0.5
@@ -24,10 +25,8 @@ EVIDENCE = 2.5
 OPENING, AT_FIRST_SIGHT, ON_TRIAL = 0.7, 0.5, 2.0
 """Seconds at a recording's start with no time for evidence; the logit that is then enough to be shown; and
 the seconds within which the evidence must follow."""
-REACH, FAR_REACH = 0.9, 2.5
-"""Metres from someone who is doubted, within which a likely track or a sure one carries on their id."""
-UNHEARD = -8.0
-"""The logit under which the track of someone who is shown may lose their id to one beyond REACH."""
+NOBODY = -1.5
+"""A track turned up where its logit last rose over this."""
 APART = 0.6
 """Metres from someone, within which a new track is a part of them."""
 CROWD, DISPERSING = 3, 30.0
@@ -41,6 +40,7 @@ class Roster:
         self._rig, self._ids = rig, itertools.count()
         self._members: list[Member] = []
         self._evidence: dict[int, float] = {}
+        self._origins: dict[int, Sequence[float]] = {}
         self._on_trial: list[Member] = []
         self._start: float | None = None
         self._crowded_until, self.is_crowded = -math.inf, False
@@ -76,6 +76,7 @@ class Roster:
         """Say which of the last step's tracks the next step's first rows will be."""
         moved = {old: new for new, old in enumerate(rows)}
         self._evidence = {moved[row]: amount for row, amount in self._evidence.items() if row in moved}
+        self._origins = {moved[row]: place for row, place in self._origins.items() if row in moved}
         for member in self._members:
             member.row = None if member.row is None else moved.get(member.row)
 
@@ -86,7 +87,10 @@ class Roster:
             member.doubt()
 
     def _weigh(self, age: float, elapsed: float, tracks: Sequence[Sequence[float]], in_company: bool) -> None:
-        leeway, lying = (IN_COMPANY, 0) if in_company else (0, LYING)
+        self._origins = {
+            row: self._origins.get(row, track[1:4]) for row, track in enumerate(tracks) if track[0] > NOBODY
+        }
+        leeway, lying = (IN_COMPANY, LYING_IN_COMPANY) if in_company else (0, LYING)
         still = STILL_AT_FIRST if age < SETTLING_IN else STILL_LATER
         for row, track in enumerate(tracks):
             is_moving, earlier = math.hypot(*track[4:7]) > WALKING, self._evidence.get(row, 0)
@@ -97,25 +101,14 @@ class Roster:
 
     def _consider(self, time: float, row: int, tracks: Sequence[Sequence[float]]) -> list[Event]:
         """A track that is nobody's may be someone who is doubted, someone new, or too soon to tell."""
-
-        def distance(member: Member) -> float:
-            return math.dist(member.reading.centre, reading.centre)
-
-        def is_doubted(member: Member) -> bool:
-            logit = -math.inf if member.row is None else tracks[member.row][0]
-            if member.credit <= 0 or distance(member) < REACH:
-                return logit < 0
-            # Whoever sits or lies gets up where they are, so a far track is a newcomer.
-            return logit < UNHEARD and member.posture not in ("sitting", "lying")
-
         reading, is_sure = Reading.of(tracks[row]), self._evidence[row] >= EVIDENCE
-        nearest = min(filter(is_doubted, self._members), key=distance, default=None)
         is_first_sight = time - (self._start or 0) < OPENING and reading.presence > AT_FIRST_SIGHT
-        reach = FAR_REACH if is_sure else REACH * (is_first_sight or bool(nearest and nearest.is_proven))
-        if nearest and distance(nearest) < reach:
-            nearest.row = row
+        known = [one for one in self._members if is_sure or is_first_sight or one.is_proven]
+        if member := rejoined(known, [track[0] for track in tracks], reading, self._origins[row], is_sure):
+            member.row = row
             return []
-        if not (is_sure or is_first_sight) or any(distance(one) < APART for one in self._members):
+        is_part = any(math.dist(one.reading.centre, reading.centre) < APART for one in self._members)
+        if is_part or not (is_sure or is_first_sight):
             return []
         self._members.append(member := Member(next(self._ids), row, time, reading, self._rig))
         self._on_trial.append(member)

@@ -60,7 +60,7 @@ EVERY_FAMILY = Families()
 RESERVED = ("stocky", "robe", "limping", "stagger", "square", "cross")
 """What only the benchmark draws."""
 BENCHMARK_FAMILIES = EVERY_FAMILY.without("napped")
-"""Nothing draws that law unless it is named, so it tests transfer."""
+"""Neither it nor training draws that law, which is left to test transfer."""
 TRAINING_FAMILIES = BENCHMARK_FAMILIES.without(*RESERVED)
 
 _SETS = ("named", "training", "tuning", "benchmark")
