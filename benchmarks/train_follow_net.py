@@ -79,11 +79,11 @@ with launched_cluster() as cluster:
     whole.load_state_dict(first.state_dict(), strict=False)
     whole = trained("examiner", whole, EXAMINER_EPISODES, 18000, 48, 4e-3)
     # Now it corrects the tracks, and practises on its own mistakes in episodes that it has not met.
-    practised = trained(
-        "practised", copy.deepcopy(whole), PRACTICE_EPISODES, 6600, 48, 1.3e-3, skipped=30_000
-    )
-    with torch.no_grad():
-        for weight, later in zip(whole.cpu().parameters(), practised.cpu().parameters(), strict=True):
-            weight.lerp_(later, KEPT)
+    for number, (episodes, steps, rate) in enumerate(PRACTICES, 1):
+        name, skipped = f"practice-{number}", 30_000 * number
+        practised = trained(name, copy.deepcopy(whole), episodes, steps, 48, rate, skipped)
+        with torch.no_grad():
+            for weight, later in zip(whole.cpu().parameters(), practised.cpu().parameters(), strict=True):
+                weight.lerp_(later, KEPT)
     if cluster.leads:
         TrainedModel(whole.eval(), Rig(), NOTE).save(args.folder / "follow-net.safetensors")

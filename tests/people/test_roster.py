@@ -137,8 +137,8 @@ def test_whoever_has_fallen_keeps_their_id_through_an_outage():
 def test_less_evidence_is_needed_beside_someone_else():
     alone, beside = Play(), Play()
     alone(SETTLING_IN, track(-5), track(-5)), beside(SETTLING_IN, track(), track(-5))
-    assert not alone(9, track(-5), track(2.9, x=1))
-    assert len(beside(9, track(), track(2.9, x=1))) == 2
+    assert not alone(9, track(-5), track(2.4, x=1))
+    assert len(beside(9, track(), track(2.4, x=1))) == 2
 
 
 def settled(postures, x=0):
@@ -174,7 +174,7 @@ def test_nobody_gets_up_for_someone_who_fell_at_the_rim_and_is_no_longer_shown()
 
 
 def test_what_lies_beside_someone_still_needs_more_than_what_sits():
-    counts = [len(settled(STANDING)(30, track(), track(3.2, x=-1, postures=p))) for p in (LYING, SITTING)]
+    counts = [len(settled(STANDING)(30, track(), track(2.7, x=-1, postures=p))) for p in (LYING, SITTING)]
     assert counts == [1, 2]
 
 
@@ -193,3 +193,9 @@ def test_a_crowd_that_dwindles_may_still_hide_someone_for_half_a_minute():
     assert len(play(10, *walkers[:2], track(-9))) == 2 and not play.roster.is_crowded
     play(3, *walkers)
     assert not play(3, *[track(-9)] * 3) and not play.roster.is_crowded
+
+
+def test_at_first_sight_what_lies_beside_someone_needs_more():
+    lying = track(1, x=1, postures=LYING)
+    assert len(Play()(INTERVAL, lying)) == len(Play()(INTERVAL, track(), lying)) == 1
+    assert len(Play()(INTERVAL, track(), track(1, x=1))) == 2

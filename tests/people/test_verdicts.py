@@ -28,7 +28,7 @@ def test_a_plausible_track_is_examined_whatever_the_tracker_thinks():
 
 def test_the_likelier_of_two_tracks_on_one_person_takes_both_their_odds():
     likelier, repeat, other = without_repeats([[1.0, 0, 0, 2], [0.5, 0.2, 0, 2], [0.5, 1, 0, 2]])
-    assert likelier[0] > 2 and repeat[0] == DISMISSED and other[0] == 0.5
+    assert likelier[0] > 1.5 and repeat[0] == DISMISSED and other[0] == 0.5
 
 
 def test_only_a_plausible_track_is_moved_to_where_the_examiner_puts_it():

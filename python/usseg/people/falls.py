@@ -1,10 +1,8 @@
 """When to tell that someone fell, and that they got up."""
 
-LIKELY = 0.5
-"""The network's logit of a fall, over which evidence gathers."""
-EVIDENCE = 1.5
-"""Seconds × logits. Chosen on the tuning set."""
-AT_EASE = 3.0
+EVIDENCE = 1.0
+"""Seconds × the network's logit of a fall. Chosen on the tuning set."""
+AT_EASE = 2.0
 """The most that stands against it, for someone who has been seen to lie down."""
 RISEN = 1.0
 """Seconds of standing, after which someone who fell has got up."""
@@ -19,7 +17,7 @@ class FallWatch:
     def update(self, elapsed: float, fell: float, posture: str | None) -> str | None:
         """Take the next ping's logit of a fall and posture, and return the kind of any event."""
         least = -AT_EASE if posture == "lying" else 0
-        self._evidence = min(max(self._evidence + (fell - LIKELY) * elapsed, least), 2 * EVIDENCE)
+        self._evidence = min(max(self._evidence + fell * elapsed, least), 2 * EVIDENCE)
         self._standing = self._standing + elapsed if posture == "standing" else 0
         if self.is_down:
             self.is_down = self._standing < RISEN or self._evidence > 0

@@ -13,11 +13,11 @@ from usseg.rig import Rig
 DOUBTED, SWAY = -0.5, 2.0
 """The logit over which a ping adds to someone's credit, and the most that it adds or takes in a second."""
 FIRST_CREDIT, WALKING_CREDIT, MOST_CREDIT = 0.3, 1.5, 20.0
-WALKING, RESTED, FADING = 0.2, 0.5, 0.03
+WALKING, RESTED, FADING = 0.2, 0.1, 0.03
 """People come and go by moving. Under this speed for so many seconds, they lose only so much a second."""
 EDGE = 0.35
 """Metres from the rim of the view, within which one step may take them out of it."""
-PROOF_MOVING, PROOF_STILL, PROOF = 2.0, 3.5, 0.9
+PROOF_MOVING, PROOF_STILL, PROOF = 2.0, 3.5, 0.5
 """The logits over which someone is being proven a person, and the seconds × logits that do it."""
 PROOF_IN_COMPANY = 1.5
 """By which those logits are lower beside someone else, whose echoes hide theirs."""

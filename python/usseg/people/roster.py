@@ -10,17 +10,17 @@ from usseg.people.rejoining import rejoined
 from usseg.rig import Rig
 
 # Logits that a track is a person. These were all chosen on the tuning set.
-MOVING, STILL_AT_FIRST, STILL_LATER = 1.5, 1.0, 3.0
+MOVING, STILL_AT_FIRST, STILL_LATER = 1.5, 1.0, 2.5
 """Over which a track gains evidence. People come by moving, so one that is still needs more once the
 recording's first SETTLING_IN seconds have passed."""
 SETTLING_IN = 10.0
-LYING, LYING_IN_COMPANY = 2.0, 1.0
-"""What a still track needs on top if it lies, as a pet does."""
+LYING, LYING_IN_COMPANY = 1.5, 1.0
+"""What a still track needs on top if it lies, as a pet does. So does a second person at first sight."""
 SURE, BOOST = 1.5, 2.0
 """What it has over that by more than the first counts so many times more."""
 IN_COMPANY = 0.5
 """By which all are lower beside someone else, where the network is less sure and the room is not empty."""
-EVIDENCE = 2.5
+EVIDENCE = 2.0
 """The seconds × logits from which a track is a person."""
 OPENING, AT_FIRST_SIGHT, ON_TRIAL = 0.7, 0.5, 2.0
 """Seconds at a recording's start with no time for evidence; the logit that is then enough to be shown; and
@@ -102,7 +102,8 @@ class Roster:
     def _consider(self, time: float, row: int, tracks: Sequence[Sequence[float]]) -> list[Event]:
         """A track that is nobody's may be someone who is doubted, someone new, or too soon to tell."""
         reading, is_sure = Reading.of(tracks[row]), self._evidence[row] >= EVIDENCE
-        is_first_sight = time - (self._start or 0) < OPENING and reading.presence > AT_FIRST_SIGHT
+        bar = AT_FIRST_SIGHT + LYING * (reading.posture == "lying" and bool(self._members))
+        is_first_sight = time - (self._start or 0) < OPENING and reading.presence > bar
         known = [one for one in self._members if is_sure or is_first_sight or one.is_proven]
         if member := rejoined(known, [track[0] for track in tracks], reading, self._origins[row], is_sure):
             member.row = row

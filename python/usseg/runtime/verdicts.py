@@ -7,7 +7,7 @@ from usseg.runtime.pacing import WORTH_A_LOOK
 
 DISMISSED = -9.0
 """The logit of a track that was not looked at, or that repeats another."""
-SAME, POOLING = 0.4, 2.0
+SAME, POOLING = 0.4, 1.0
 """Metres within which two tracks are one person, and the logits that a sure one adds to the other."""
 PLAUSIBLE = -1.5
 """The examiner's logit over which it keeps a track in place and looks again, whatever the tracker thinks."""
