@@ -44,6 +44,22 @@ PRACTICE_EPISODES = {
     "vigil": (8, 12),
     "watch": (16, 24),
 }
+REVISION_EPISODES = {
+    "scene": (4400, 5800),
+    "glimpse": (1300, 2750),
+    "brief": (1700, 2580),
+    "decoy": (1000, 1500),
+    "company": (700, 1020),
+    "tumble": (400, 560),
+    "story": (160, 220),
+    "evening": (120, 210),
+    "nap": (280, 400),
+    "desk": (100, 500),
+    "vigil": (12, 18),
+    "watch": (24, 36),
+}
+PRACTICES = (PRACTICE_EPISODES, 6600, 1.3e-3), (REVISION_EPISODES, 11000, 1.2e-3)
+"""Each round's episodes, steps and learning rate."""
 KEPT = 0.6
 """The share of what practice changes. More did worse on the tuning set."""
 NOTE = {"note": "Trained on simulation only."}
