@@ -3,19 +3,18 @@
 import pytest
 
 from usseg import Segmenter
-from usseg.simulate import Actor, Scene, render_signal
+from usseg.simulate import render_signal
+from usseg.simulate.stories import make_story
+from usseg.simulate.stories.cast import MAX_CAST
 
-PLACES = (0, 1.5), (-1.1, 2.1), (1.1, 2.0), (-0.5, 2.8), (0.6, 2.7)
-PINGS = 100
 
+@pytest.mark.parametrize("people", range(MAX_CAST + 1))
+def test_ten_seconds_of_a_lived_in_room(benchmark, people):
+    story = make_story("empty", people=people, seconds=10)
+    segmenter, signal = Segmenter(reference=render_signal(story.reference())), render_signal(story)
 
-@pytest.mark.parametrize("people", range(len(PLACES) + 1))
-def test_five_seconds_of_people_who_wave(benchmark, people):
-    scene = Scene(tuple(Actor(motion="waving", place=place) for place in PLACES[:people]), pings=PINGS)
-    segmenter, signal = Segmenter(reference=render_signal(scene.emptied())), render_signal(scene)
-
-    def count():
+    def most_shown():
         segmenter.reset()
-        return len(segmenter.process(signal)[-1].people)
+        return max(len(frame.people) for frame in segmenter.process(signal))
 
-    benchmark.extra_info["found"] = benchmark.pedantic(count, rounds=9)
+    benchmark.extra_info["most_shown"] = benchmark.pedantic(most_shown, rounds=9)
