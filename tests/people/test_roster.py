@@ -101,7 +101,7 @@ def test_someone_who_is_held_and_walks_off_leaves_no_ghost(postures):
     play = Play()
     play(15, track(postures=postures), track(-9))
     play(60, track(-9), track(-9))
-    assert play(2, track(-9), track(x=1.2, speed=1)) == [(0, 1.2, "standing")]
+    assert play(1, track(-9), track(x=1.2, speed=1)) == [(0, 1.2, "standing")]
     assert not play(2, track(-9), track(-9, x=1.2))
 
 

@@ -44,6 +44,11 @@ class Reading(NamedTuple):
         """The likeliest."""
         return POSTURES[self.postures.index(max(self.postures))]
 
+    @property
+    def is_walking(self) -> bool:
+        """Whether it moves faster than someone at rest seems to."""
+        return math.hypot(*self.velocity) > WALKING
+
     @classmethod
     def of(cls, row: Sequence[float]) -> Reading:
         """From the same numbers in a row."""
@@ -103,10 +108,9 @@ class Member:
         if reading is None or not self.is_fresh:
             return None
         self.reading, self._rested = reading, self._rested + elapsed
-        is_walking = math.hypot(*reading.velocity) > WALKING
-        bar = (PROOF_MOVING if is_walking else PROOF_STILL) - PROOF_IN_COMPANY * in_company
+        bar = (PROOF_MOVING if reading.is_walking else PROOF_STILL) - PROOF_IN_COMPANY * in_company
         self._proof += max(reading.presence - bar, 0) * elapsed
-        if is_walking:
+        if reading.is_walking:
             self._rested, self.credit = 0, min(self.credit, WALKING_CREDIT)
         rate = min(elapsed / POSTURE_TIME, 1)
         self._postures = [

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from usseg.people.member import WALKING, Member, Reading
+from usseg.people.member import Member, Reading
 from usseg.people.person import Event
 from usseg.people.rejoining import rejoined
 from usseg.rig import Rig
@@ -92,9 +92,9 @@ class Roster:
         }
         leeway, lying = (IN_COMPANY, LYING_IN_COMPANY) if in_company else (0, LYING)
         still = STILL_AT_FIRST if age < SETTLING_IN else STILL_LATER
-        for row, track in enumerate(tracks):
-            is_moving, earlier = math.hypot(*track[4:7]) > WALKING, self._evidence.get(row, 0)
-            over = track[0] + leeway - (MOVING if is_moving else still + lying * (track[9] > max(track[7:9])))
+        for row, reading in enumerate(map(Reading.of, tracks)):
+            bar = MOVING if reading.is_walking else still + lying * (reading.posture == "lying")
+            over, earlier = reading.presence + leeway - bar, self._evidence.get(row, 0)
             self._evidence[row] = min(
                 max(earlier + (over + BOOST * max(over - SURE, 0)) * elapsed, 0), EVIDENCE
             )
