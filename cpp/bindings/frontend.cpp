@@ -43,6 +43,7 @@ void bind_room(py::module_& module) {
             room.cancel(checked_profile(profile, room), kCheckSignals);
           },
           "profile"_a)
+      .def("spare", &Room::spare, "cell"_a)
       .def_property_readonly("noise", &Room::noise)
       .def("powers",
            [](const Room& room) {

@@ -235,6 +235,12 @@ void Room::warp(double stretch) {
   stretch_ = 0;
 }
 
+void Room::spare(Index cell) {
+  require(cell >= 0 && cell < cells(), "the cell is out of range");
+  std::fill(still_for_.begin() + std::max<Index>(cell - rules_.body_cells, 0),
+            still_for_.begin() + std::min(cell + rules_.body_cells + 1, cells()), 0);
+}
+
 // Takes in changes that have been still for long, with nothing moving around them.
 void Room::adapt() {
   for (double& pings : still_for_) ++pings;

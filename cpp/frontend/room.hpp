@@ -37,6 +37,8 @@ class Room {
   void keep_channels(const Ints& columns);
   // Takes the next ping, which what follows then describes.
   void cancel(const Sample* profile, const Poll& poll);
+  // Takes nothing in around a cell for a while, as if something had moved there.
+  void spare(Index cell);
 
   Cells part(Index which) const { return view(parts_[which]); }
   // These are means over the channels.

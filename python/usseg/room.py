@@ -79,12 +79,17 @@ class RoomModel:
             adaptation_rate=min(interval / ADAPTATION, 0.5),
             recent_rate=min(interval / RECENT, 0.5),
         )
+        self._ranges = ranges
         for profile in reference:
             self.core.learn(profile)
 
     def keep_channels(self, columns: np.ndarray) -> None:
         """Carry on with only these columns of the profiles."""
         self.core.keep_channels(columns)
+
+    def spare(self, reach: float) -> None:
+        """Take nothing in for SETTLING seconds around a range, in metres, at which someone is known to be."""
+        self.core.spare(int(self._ranges[:-1].searchsorted(reach)))
 
     def cancel(self, profile: np.ndarray) -> Residual:
         """Take the next ping's profile."""

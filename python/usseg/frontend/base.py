@@ -26,6 +26,8 @@ class View(NamedTuple):
     """Whether to ask the network: False if the room is surely empty, or a ping too soon after the last."""
     profile: np.ndarray
     """The ping's `range_profile`."""
+    spare: Callable[[float], None] | None = None
+    """The `RoomModel.spare` that the next views depend on."""
 
 
 class FrontEnd(ABC):
@@ -67,13 +69,13 @@ class FrontEnd(ABC):
         self._room = RoomModel(self._used, map(self._new_cleaner(), self._empty_profiles))
         self._clean = self._new_cleaner()
 
-    def process(self, chunk: np.ndarray) -> list[View]:
-        """Take the next (samples, channels)."""
-        return [self.view(ping) for ping in self._pings.push(chunk)]
+    def process(self, chunk: np.ndarray) -> Iterator[View]:
+        """Take the next (samples, channels). Each view is made when it is asked for, after the last's use."""
+        return map(self.view, self._pings.push(chunk))
 
-    def finish(self) -> list[View]:
+    def finish(self) -> Iterator[View]:
         """Any ping that was still waiting for more samples when the recording ended."""
-        return [self.view(ping) for ping in self._pings.finish()]
+        return map(self.view, self._pings.finish())
 
     def read(self, source: Source) -> Iterator[View]:
         """Reset, then take a whole recording. One with no usable ping is a `ValueError`."""

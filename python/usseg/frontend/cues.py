@@ -170,7 +170,7 @@ class CueFrontEnd(FrontEnd):
         image: Callable[[], np.ndarray] = partial(ping_image, ping, self._empty)
         if len(self._used.used_channels) == 1:
             image = partial(np.zeros, self.rig.image_size, np.float32)
-        return View(ping.time, ping.after_gap, image, self._inputs, is_used, profile)
+        return View(ping.time, ping.after_gap, image, self._inputs, is_used, profile, self._room.spare)
 
 
 @lru_cache(maxsize=16)

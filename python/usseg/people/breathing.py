@@ -46,6 +46,9 @@ class BreathCounter:
                 self._rate, self._until = rate, time + HOLD
         return self._rate if time < self._until else None
 
+    def is_alive(self, time):
+        return True
+
     def _estimate(self, time: float) -> float | None:
         times, cues = zip(*self._waiting, strict=True)
         is_recent, self._waiting = self._times > time - WINDOW, []

@@ -91,6 +91,10 @@ class Room:
         self._follow_stretch(matches, self._evenness(heard_power, room_power))
         self._adapt(heard, cell_power(motion) > MOVING_OVER_NOISE * self.noise + wavering)
 
+    def spare(self, cell: int) -> None:
+        """Take nothing in around a cell for a while, as if something had moved there."""
+        self._still_for[np.abs(self._numbers - cell) <= self.body_cells] = 0
+
     def parts(self) -> np.ndarray:
         """See `usseg.room.Residual`."""
         return self._parts

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from usseg.frontend import View
-from usseg.frontend.cues import CONTEXT, spreads, stride
+from usseg.frontend.cues import CONTEXT, FLAT, spreads, stride
 from usseg.people.breathing import BreathCounter
 from usseg.people.floor import levelling
 from usseg.people.member import Member
+from usseg.people.mount import MountWatch
 from usseg.people.outlines import own_mask
 from usseg.people.person import Event, Person
 from usseg.people.roster import Roster
@@ -24,6 +25,8 @@ LONGEST_GAP, LONGEST_ABSENCE = 2.0, 30.0
 """Seconds without a ping, after which the tracks start afresh, and after which anyone may have left."""
 LONGEST_STEP, ADRIFT = 0.4, 0.15
 """The seconds for which anyone is taken to go straight on, and the speed under which they stay put."""
+REMOUNTING = 1.0
+"""Seconds between changes to the height and tilt that the network goes by."""
 _CHANNELS = CONTEXT.index("channels")
 
 
@@ -50,11 +53,17 @@ class Follower:
         self._size, self._has_directions = rig.image_size, spreads(rig).any()
         self._time, self._channels, self._shown = -math.inf, 0, dict[int, _Shown]()
         self._voucher = None if self._has_directions else Voucher(self._interval)
+        self._mounts, self._tells_height = MountWatch(rig), spreads(rig)[1] > FLAT
         self._last = Sight([], [], None, False, False)
 
     def see(self, view: View) -> Sight:
         """Take the next ping."""
-        return self.follow(view.time, view.inputs, view.present)
+        sight = self.follow(view.time, view.inputs, view.present)
+        if view.spare and view.time == self._stepped:
+            for member in self._members:
+                if member.is_proven and self._shown[member.id].breaths.is_alive(view.time):
+                    view.spare(math.hypot(*member.reading.centre))
+        return sight
 
     def follow(self, time: float, inputs: np.ndarray, is_new: bool) -> Sight:
         """The same, from its parts. One that the front end passed over shows what the last did."""
@@ -66,6 +75,7 @@ class Follower:
         if gap > LONGEST_GAP or channels != self._channels:
             self._tracks.start(inputs)
             self._roster.keep([])
+            self._mount, self._mounted = self._mounts.stated, -math.inf
             self._channels, self._pings, self._stepped = channels, 0, time - self._interval
         if gap > LONGEST_ABSENCE:
             self._roster.start_afresh()
@@ -98,10 +108,19 @@ class Follower:
                 )
                 self._shown[member.id].move(np.array(member.reading.centre, np.float32))
         self._roster.keep(kept)
+        self._check_mount(time)
         for event in events:
             if event.kind == "left":
                 self._shown.pop(event.id, None)
         return events
+
+    def _check_mount(self, time: float) -> None:
+        for member in self._members:
+            if self._tells_height and member.is_fresh:
+                self._mounts.hear(member.reading)
+        if self._mounts.mount != self._mount and time > self._mounted + REMOUNTING:
+            self._mount, self._mounted = self._mounts.mount, time
+            self._tracks.remount(self._mount)
 
     def _coast(self, time: float) -> list[Event]:
         for member in self._members:

@@ -1,11 +1,13 @@
 """follow-net's graphs, as tracks that step and can be drawn."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from usseg.frontend.cues import SHAPE
+from usseg.frontend.cues import CONTEXT, SHAPE
+from usseg.people.mount import Mount
 from usseg.rig import Rig
 from usseg.runtime.model import Model
 from usseg.runtime.pacing import lookbacks, pace
@@ -19,6 +21,7 @@ SURROUNDINGS = ("rig", "cue_bias", "metric", "floor", "axes", "bounds", "interva
 """What the `survey` graph gives, before the first state."""
 Outline = Callable[[np.ndarray], np.ndarray]
 """From a person's (3,) centre to the image's logits."""
+_MOUNT = [*map(CONTEXT.index, Mount._fields)]
 
 
 class Tracks:
@@ -30,8 +33,18 @@ class Tracks:
 
     def start(self, inputs: np.ndarray) -> None:
         """Forget all, and read the rig from a ping's inputs."""
-        *around, self._state = self._graphs["survey"](inputs[None])
+        self._first = inputs[None].copy()
+        self._state = self._survey()
+
+    def remount(self, mount: Mount) -> None:
+        """Carry on as if the rig had stated this."""
+        self._first[0, -1, _MOUNT] = mount.height or 0, math.radians(mount.tilt)
+        self._survey()
+
+    def _survey(self) -> np.ndarray:
+        *around, blank = self._graphs["survey"](self._first)
         self._around = dict(zip(SURROUNDINGS, around, strict=True))
+        return blank
 
     def hear(self, inputs: np.ndarray) -> None:
         """Take the next ping."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -57,10 +58,10 @@ def _scene(number: int) -> Worlds:
     return take.scene, take.reference
 
 
-def _glimpse(number: int) -> Worlds:
+def _glimpse(number: int, rigs: dict[str, float] = OTHER_ARRAYS, seed: int = 3) -> Worlds:
     """The same on other arrays."""
-    rig = _rig(Streams("training", 4, number).of("rig"), OTHER_ARRAYS)
-    take = dataclasses.replace(_SCENES, seed=3, rig=rig)[number * 7919 % len(_SCENES)]
+    rig = _rig(Streams("training", 4, number).of("rig"), rigs)
+    take = dataclasses.replace(_SCENES, seed=seed, rig=rig)[number * 7919 % len(_SCENES)]
     return take.scene, take.reference
 
 
@@ -215,6 +216,7 @@ COURSES: dict[str, Callable[[int], Worlds]] = {
     "story": _story,
     "scene": _scene,
     "glimpse": _glimpse,
+    "uma-16": partial(_glimpse, rigs={"uma-16": 1}, seed=4),
     "brief": _brief,
     "decoy": _decoy,
     "nap": _nap,
