@@ -8,9 +8,10 @@ from tqdm import tqdm
 
 from usseg.data.dataset import Dataset
 from usseg.data.items import Items
+from usseg.io.recordings import open_recording
 from usseg.learn.metrics import count_pixels, summarise
 from usseg.runtime import Model, ModelLike, open_model
-from usseg.runtime.following import Follower
+from usseg.segmenter import Segmenter
 
 Predictor = Callable[[np.ndarray, Sequence[int]], np.ndarray]
 """From a batch of inputs and an image size to (batch, rows, columns) logits."""
@@ -37,11 +38,12 @@ def followed_masks(model: Model, dataset: Items) -> Iterator[tuple[int, np.ndarr
     """Each item's index and mask, from a model with a memory, which hears each clip from its start."""
     assert isinstance(dataset, Dataset)
     for recording in dataset.recordings():
-        follower, stop = Follower(model, dataset.rig), np.flatnonzero(recording.items >= 0)[-1] + 1
-        for time, inputs, is_new, item in zip(*(part[:stop] for part in recording[1:]), strict=True):
-            drawn = follower.follow(float(time), inputs.astype(np.float32), is_new).drawn
+        # Not from the cached inputs, since the room model leaves alone whomever the model has found.
+        source, stop = open_recording(recording.clip.audio, dataset.rig), np.flatnonzero(recording.items >= 0)[-1]
+        frames = Segmenter(model, rig=source.rig, reference=recording.clip.reference).read(source)
+        for item, frame in zip(recording.items[: stop + 1], frames, strict=False):
             if item >= 0:
-                yield item, drawn.logits > 0 if drawn else np.zeros(dataset.rig.image_size, bool)
+                yield item, frame.mask
 
 
 def count_recordings(model: Model, dataset: Items) -> Iterator[np.ndarray]:

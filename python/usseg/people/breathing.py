@@ -31,23 +31,31 @@ class BreathCounter:
     def __init__(self, interval: float, clear: float = CLEAR) -> None:
         self._interval, self._clear = interval, clear
         self._anchor: Sequence[float] = (math.inf,) * 3
-        self._last = -math.inf
+        self._last = self._settled = self._until = -math.inf
+        self._rate = 0.0
 
     def update(self, time: float, centre: Sequence[float], cues: np.ndarray) -> float | None:
-        """Take the next ping's cues, and return the breaths a minute, or None if that is not clear."""
+        """Take the next ping's cues, and return the `rate`."""
         unheard, self._last = time - self._last, time
         if unheard > SHORTEST / 2 or math.dist(centre, self._anchor) > WANDER:
-            self._anchor, self._due, self._rate, self._until = centre, time + SHORTEST, 0.0, -math.inf
+            self._anchor, self._settled, self._due, self._until = centre, time, time + SHORTEST, -math.inf
             self._times, self._speeds, self._waiting = np.empty(0), np.empty((0, 2 * SLICES)), []
         self._waiting.append((time, cues))
         if time >= self._due:
             self._anchor, self._due = centre, time + PERIOD
             if rate := self._estimate(time):
                 self._rate, self._until = rate, time + HOLD
-        return self._rate if time < self._until else None
+        return self.rate
 
-    def is_alive(self, time):
-        return True
+    @property
+    def rate(self) -> float | None:
+        """Breaths a minute at the last ping, or None if that is not clear."""
+        return self._rate if self._last < self._until else None
+
+    @property
+    def may_breathe(self) -> bool:
+        """Whether there is a rate, or has been too little stillness to expect one."""
+        return self._last < max(self._until, self._settled + WINDOW + HOLD)
 
     def _estimate(self, time: float) -> float | None:
         times, cues = zip(*self._waiting, strict=True)

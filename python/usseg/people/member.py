@@ -15,6 +15,8 @@ DOUBTED, SWAY = -0.5, 2.0
 FIRST_CREDIT, WALKING_CREDIT, MOST_CREDIT = 0.3, 1.5, 20.0
 WALKING, RESTED, FADING = 0.2, 0.1, 0.03
 """People come and go by moving. Under this speed for so many seconds, they lose only so much a second."""
+REPRIEVE = 60.0
+"""Seconds for which they are held after their breathing was last counted."""
 EDGE = 0.35
 """Metres from the rim of the view, within which one step may take them out of it."""
 PROOF_MOVING, PROOF_STILL, PROOF = 2.0, 3.5, 0.5
@@ -92,11 +94,15 @@ class Member:
         """Show them no more, unless a track is sure of them."""
         self.row, self.credit, self._proof = None, 0, 0
 
+    def reassure(self) -> None:
+        """They are heard to breathe, so if they are held at rest, they stay for REPRIEVE at least."""
+        if self._is_held():
+            self.credit = max(self.credit, FADING * REPRIEVE)
+
     def update(self, time: float, elapsed: float, reading: Reading | None, in_company: bool) -> str | None:
         """Take their track's next reading, and return the kind of any event."""
-        is_resting = self._rested > RESTED or self.posture == "lying"
         weight = min(max(reading.presence - DOUBTED, -SWAY), SWAY) if reading else -SWAY
-        if weight < 0 and is_resting and self.is_proven and self._is_well_in_view():
+        if weight < 0 and self._is_held():
             weight = -FADING
         self.credit = min(max(self.credit + weight * elapsed, -FIRST_CREDIT), MOST_CREDIT)
         self.is_fresh = reading is not None and weight > 0
@@ -118,6 +124,10 @@ class Member:
         ]
         # One microphone cannot tell a fall.
         return self._falls.update(elapsed, reading.fell, self.posture) if self._has_directions else None
+
+    def _is_held(self) -> bool:
+        is_resting = self._rested > RESTED or self.posture == "lying"
+        return is_resting and self.is_proven and self._is_well_in_view()
 
     def _is_well_in_view(self) -> bool:
         *sideways, depth = self.reading.centre

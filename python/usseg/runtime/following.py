@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from usseg.frontend import View
-from usseg.frontend.cues import CONTEXT, FLAT, spreads, stride
+from usseg.frontend.cues import CONTEXT, FLAT, setting, spreads, stride
 from usseg.people.breathing import BreathCounter
 from usseg.people.floor import levelling
-from usseg.people.member import Member
+from usseg.people.member import Member, Reading
 from usseg.people.mount import MountWatch
 from usseg.people.outlines import own_mask
 from usseg.people.person import Event, Person
@@ -25,8 +25,6 @@ LONGEST_GAP, LONGEST_ABSENCE = 2.0, 30.0
 """Seconds without a ping, after which the tracks start afresh, and after which anyone may have left."""
 LONGEST_STEP, ADRIFT = 0.4, 0.15
 """The seconds for which anyone is taken to go straight on, and the speed under which they stay put."""
-REMOUNTING = 1.0
-"""Seconds between changes to the height and tilt that the network goes by."""
 _CHANNELS = CONTEXT.index("channels")
 
 
@@ -35,6 +33,8 @@ class _Shown:
 
     def __init__(self, interval: float) -> None:
         self.breaths = BreathCounter(interval)
+        self.row = 0
+        """Their track, among the last step's."""
         self.outline: Outline | None = None
         self.centre = np.zeros(3, np.float32)
         self.logits: np.ndarray | None = None
@@ -53,7 +53,9 @@ class Follower:
         self._size, self._has_directions = rig.image_size, spreads(rig).any()
         self._time, self._channels, self._shown = -math.inf, 0, dict[int, _Shown]()
         self._voucher = None if self._has_directions else Voucher(self._interval)
-        self._mounts, self._tells_height = MountWatch(rig), spreads(rig)[1] > FLAT
+        self._mounts = MountWatch(rig) if spreads(rig)[1] > FLAT else None
+        # A wide array's cues take so long to find that a look at every ping adds little.
+        self._is_unhurried = setting(rig, has_reference=False).is_wide
         self._last = Sight([], [], None, False, False)
 
     def see(self, view: View) -> Sight:
@@ -61,7 +63,8 @@ class Follower:
         sight = self.follow(view.time, view.inputs, view.present)
         if view.spare and view.time == self._stepped:
             for member in self._members:
-                if member.is_proven and self._shown[member.id].breaths.is_alive(view.time):
+                # Only while they may breathe, or a chair that was mistaken for them would stay for ever.
+                if member.is_proven and self._shown[member.id].breaths.may_breathe:
                     view.spare(math.hypot(*member.reading.centre))
         return sight
 
@@ -75,7 +78,6 @@ class Follower:
         if gap > LONGEST_GAP or channels != self._channels:
             self._tracks.start(inputs)
             self._roster.keep([])
-            self._mount, self._mounted = self._mounts.stated, -math.inf
             self._channels, self._pings, self._stepped = channels, 0, time - self._interval
         if gap > LONGEST_ABSENCE:
             self._roster.start_afresh()
@@ -103,30 +105,32 @@ class Follower:
             if is_new := member.id not in self._shown:
                 self._shown[member.id] = _Shown(self._interval)
             if (is_new or member.is_fresh) and member.row is not None:
-                self._shown[member.id].outline = (
-                    self._tracks.outline(member.row) if self._has_directions else None
-                )
-                self._shown[member.id].move(np.array(member.reading.centre, np.float32))
+                self._draw(self._shown[member.id], member.row, member.reading)
         self._roster.keep(kept)
-        self._check_mount(time)
+        if self._mounts:
+            self._tracks.remount(self._mounts.update(time, [one.reading for one in self._members if one.is_fresh]))
+        # In company, it might be another's breathing.
+        if len(self._members) == 1 and self._shown[self._members[0].id].breaths.rate:
+            self._members[0].reassure()
         for event in events:
             if event.kind == "left":
                 self._shown.pop(event.id, None)
         return events
 
-    def _check_mount(self, time: float) -> None:
-        for member in self._members:
-            if self._tells_height and member.is_fresh:
-                self._mounts.hear(member.reading)
-        if self._mounts.mount != self._mount and time > self._mounted + REMOUNTING:
-            self._mount, self._mounted = self._mounts.mount, time
-            self._tracks.remount(self._mount)
+    def _draw(self, shown: _Shown, row: int, reading: Reading) -> None:
+        shown.row, shown.outline = row, self._tracks.outline(row) if self._has_directions else None
+        shown.move(np.array(reading.centre, np.float32))
 
     def _coast(self, time: float) -> list[Event]:
         for member in self._members:
-            if member.is_fresh and math.hypot(*member.reading.velocity) > ADRIFT:
+            if not (member.is_fresh and math.hypot(*member.reading.velocity) > ADRIFT):
+                continue
+            shown, elapsed = self._shown[member.id], time - self._stepped
+            if self._is_unhurried and isinstance(self._tracks, ExaminedTracks):
+                self._draw(shown, shown.row, Reading.of(self._tracks.look_again(shown.row, elapsed)))
+            else:
                 centre, velocity = np.array(member.reading[1:3], np.float32)
-                self._shown[member.id].move(centre + (time - self._stepped) * velocity)
+                shown.move(centre + elapsed * velocity)
         return []
 
     def _person(self, member: Member, time: float, cues: np.ndarray, parts: Any, index: int) -> Person:

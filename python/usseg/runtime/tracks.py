@@ -29,17 +29,19 @@ class Tracks:
 
     def __init__(self, model: Model, rig: Rig, interval: float) -> None:
         self._graphs, self._camera, self.pace = model.sessions, rig.camera.astype(np.float32)[None], 1
+        self._stated = Mount(rig.height, rig.tilt)
         self._slopes = [np.asarray(slopes, np.float32) for slopes in rig.pixel_slopes()]
 
     def start(self, inputs: np.ndarray) -> None:
         """Forget all, and read the rig from a ping's inputs."""
-        self._first = inputs[None].copy()
+        self._first, self._mount = inputs[None].copy(), self._stated
         self._state = self._survey()
 
     def remount(self, mount: Mount) -> None:
         """Carry on as if the rig had stated this."""
-        self._first[0, -1, _MOUNT] = mount.height or 0, math.radians(mount.tilt)
-        self._survey()
+        if mount != self._mount:
+            self._first[0, -1, _MOUNT], self._mount = (mount.height or 0, math.radians(mount.tilt)), mount
+            self._survey()
 
     def _survey(self) -> np.ndarray:
         *around, blank = self._graphs["survey"](self._first)
@@ -89,18 +91,31 @@ class ExaminedTracks(Tracks):
 
     def step(self, elapsed: float) -> tuple[list[list[float]], list[int]]:
         reports, kept = self._follow(elapsed, self._told)
-        self._verdicts, history = {}, self._past[None, self._newest - self._lookbacks]
+        self._verdicts, history = {}, self._history()
         for row, report in enumerate(reports):
             if self._agenda.is_due(row, hunch := report[0]):
-                track = self._summary[:, row], self._report[:, row : row + 1], self._report
-                self._verdicts[row] = self._graphs["examine"](history, self._ages, *track, **self._around)
-                report[:] = self._verdicts[row][0][0].tolist()
+                report[:] = self._examine(row, history, self._summary[:, row], self._report)
                 self._agenda.note(row, hunch, report[0])
             else:
                 report[0] = DISMISSED
         self._agenda.keep(kept)
         self._told = np.array([[reports[row] for row in kept]], np.float32)
         return without_repeats(reports), kept
+
+    def look_again(self, row: int, elapsed: float) -> list[float]:
+        """A track's report at a ping so many seconds after the last step, which `outline` then goes by."""
+        tracks, trail = self._report.copy(), self._summary[:, row].copy()
+        tracks[..., 1:4] += elapsed * tracks[..., 4:7]
+        trail[:, 0] = tracks[:, row]
+        return self._examine(row, self._history(), trail, tracks)
+
+    def _history(self) -> np.ndarray:
+        return self._past[None, self._newest - self._lookbacks]
+
+    def _examine(self, row: int, history: np.ndarray, trail: np.ndarray, tracks: np.ndarray) -> list[float]:
+        own = tracks[:, row : row + 1]
+        self._verdicts[row] = self._graphs["examine"](history, self._ages, trail, own, tracks, **self._around)
+        return self._verdicts[row][0][0].tolist()
 
     def outline(self, row: int) -> Outline:
         report, *parts = self._verdicts[row]
