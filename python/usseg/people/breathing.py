@@ -15,8 +15,11 @@ WANDER = 0.5
 """Metres by which a still person's centre may seem to move."""
 SLOWEST, FASTEST = 5.0, 42.0
 """Breaths a minute."""
-CLEAR = 0.42
+CLEAR = 0.36
 """The share of the motion's power that must lie near one rate."""
+OVER_NOISE, OVER_RIVALS = 5, 3
+"""How many times the median, and the mean at other rates of breathing, the power there must be. Noise alone
+often has that share in the wide band around a high rate."""
 REACH, SLICE, SLICES = 0.45, 0.15, 60
 """Metres around a centre in which cues count, and of a slice of range that shares a mean; and the slices."""
 _RATES = 4096
@@ -89,10 +92,14 @@ def breathing_rate(speeds: np.ndarray, interval: float, clear: float = CLEAR) ->
     """Breaths a minute, from (evenly spaced pings, places) speeds. None if no one rate stands out."""
     spectrum = np.fft.rfft(_shared_motion(speeds, interval), _RATES)
     rates = 60 * np.fft.rfftfreq(_RATES, interval)
-    power = np.abs(spectrum) ** 2 * (rates > 0.6 * SLOWEST) * (rates < 2 * FASTEST)
+    is_heard = (rates > 0.6 * SLOWEST) & (rates < 2 * FASTEST)
+    power = np.abs(spectrum) ** 2 * is_heard
     peak = rates[power.argmax()]
     is_near = np.abs(rates - peak) < max(peak / 4, 2.5)
     if not SLOWEST <= peak <= FASTEST or not power[is_near].sum() > clear * power.sum():
+        return None
+    rivals = power[is_heard & (rates < FASTEST) & ~is_near].mean()
+    if power[is_near].mean() < max(OVER_NOISE * np.median(power[is_heard]), OVER_RIVALS * rivals):
         return None
     # Breaths are uneven, so they are counted by the phase of what lies around the peak.
     middle = np.average(rates[is_near], weights=power[is_near])

@@ -95,8 +95,8 @@ class Member:
         self.row, self.credit, self._proof = None, 0, 0
 
     def reassure(self) -> None:
-        """They are heard to breathe, so if they are held at rest, they stay for REPRIEVE at least."""
-        if self._is_held():
+        """They are heard to breathe, which keeps someone who sits or lies. A curtain sways like a chest."""
+        if self.is_settled and self._is_held():
             self.credit = max(self.credit, FADING * REPRIEVE)
 
     def update(self, time: float, elapsed: float, reading: Reading | None, in_company: bool) -> str | None:
