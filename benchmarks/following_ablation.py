@@ -17,7 +17,7 @@ from usseg.frontend.cues import CONTEXT
 from usseg.learn.following.simulated import heard_cues
 from usseg.learn.story_report import report
 from usseg.learn.story_tally import Scorer
-from usseg.people import member, roster
+from usseg.people import member, mount, roster
 from usseg.reference.cues import FIELDS, STILL_CUES
 from usseg.runtime import open_model
 from usseg.runtime.following import Follower
@@ -26,6 +26,7 @@ from usseg.runtime.verdicts import DISMISSED
 from usseg.simulate.stories import tuning_set
 
 FILLED, NO_MASK = FIELDS.index("filled"), np.zeros((1, 1), bool)
+MOUNT = np.s_[:, -1, [CONTEXT.index("height"), CONTEXT.index("tilt")]]
 BARS = "MOVING", "STILL_AT_FIRST", "STILL_LATER", "LYING"
 
 
@@ -40,12 +41,13 @@ WITHOUT = {  # the constants that change, and the inputs that become 0
     "the examiner's corrections": ([(ExaminedTracks, "_follow", uncorrected)], np.s_[:0]),
     "still cues": ([], np.s_[:, FILLED, :STILL_CUES]),
     "moving cues": ([], np.s_[:, FILLED, STILL_CUES:]),
-    "height and tilt": ([], np.s_[:, -1, [CONTEXT.index("height"), CONTEXT.index("tilt")]]),
+    "height and tilt": ([], MOUNT),
+    "those, and finding them": ([(mount, "HINT", np.inf)], MOUNT),
 }
 
 
-def tally(story, times, inputs, truth):
-    follower, scorer = Follower(model, story.rig.replace(image_size=[2, 3])), Scorer()
+def tally(story, rig, times, inputs, truth):
+    follower, scorer = Follower(model, rig.replace(image_size=[2, 3])), Scorer()
     for ping, time in enumerate(times.tolist()):
         sight = follower.follow(time, inputs[ping], True)
         scorer.add(SimpleNamespace(time=time, mask=NO_MASK, **sight._asdict()), truth.at(ping), NO_MASK, None)
@@ -64,7 +66,8 @@ for story in (copy.copy(story) for story in tuning_set() if np.array_equal(story
                 patches.enter_context(mock.patch.object(*constant))
             changed = inputs.astype(np.float32)
             changed[zeroed] = 0
-            tallies[name].append(tally(story, times, changed, truth))
+            rig = story.rig.replace(height=None, tilt=0) if zeroed is MOUNT else story.rig
+            tallies[name].append(tally(story, rig, times, changed, truth))
 
 columns = ("missed", "phantom", "count_right", "posture_right")
 print("| Without |", " | ".join(columns), "|\n" + "|---" * 5 + "|")

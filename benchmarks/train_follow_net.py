@@ -58,7 +58,12 @@ REVISION_EPISODES = {
     "vigil": (12, 18),
     "watch": (24, 36),
 }
-PRACTICES = (PRACTICE_EPISODES, 6600, 1.3e-3), (REVISION_EPISODES, 11000, 1.2e-3)
+WIDE_EPISODES = REVISION_EPISODES | {"uma-16": (4000, 8000)}
+PRACTICES = (
+    (PRACTICE_EPISODES, 6600, 1.3e-3),
+    (REVISION_EPISODES, 11000, 1.2e-3),
+    (WIDE_EPISODES, 22000, 1.4e-3),
+)
 """Each round's episodes, steps and learning rate."""
 KEPT = 0.6
 """The share of what practice changes. More did worse on the tuning set."""

@@ -71,6 +71,8 @@ def test_the_room_model_matches_its_twin(instruction_set, rig, references):
         if ping == 15:
             columns = columns[2:]
             native.keep_channels(columns), twin.keep_channels(columns)
+        if ping == 2:
+            native.spare(0.3), twin.spare(0.3)
         got, wanted = native.cancel(profile.take(columns, 1)), twin.cancel(profile.take(columns, 1))
         np.testing.assert_allclose(got.parts, wanted.parts, atol=2e-5)
         np.testing.assert_allclose(native.core.powers(), twin.core.powers(), rtol=1e-2, atol=1e-8)
@@ -104,7 +106,7 @@ def test_a_chirp_or_a_wide_array_gives_points_at_a_newcomer_and_none_at_the_wall
 
     place = np.array([0.3, -0.2, 1.4])
     front_end = FRONT_ENDS["recent-points"](rig, heard(WALLS, 10))
-    inputs = front_end.process(heard([*WALLS, (place, 0.01)], 4))[-1].inputs
+    inputs = [*front_end.process(heard([*WALLS, (place, 0.01)], 4))][-1].inputs
     strong = inputs[:, (inputs[LEVEL] > 5) & (inputs[AGE] == 0)]
     assert np.linalg.norm(strong[XYZ].T + rig.camera - place, axis=1).min() < 0.03
     np.testing.assert_allclose(
@@ -154,7 +156,7 @@ def test_recent_points_are_the_wavefronts_input_without_its_shapes():
     empty = recording(rig, 0.01 + 0.05 * np.arange(10), WALLS)
     signal = recording(rig, 0.01 + 0.05 * np.arange(3), [*WALLS, CHAIR])
     plain, shaped = (
-        FRONT_ENDS[name](rig, empty).process(signal)[-1] for name in ("recent-points", "wavefronts")
+        [*FRONT_ENDS[name](rig, empty).process(signal)][-1] for name in ("recent-points", "wavefronts")
     )
     assert plain.present and np.array_equal(plain.inputs, np.delete(shaped.inputs, np.s_[8:-3], axis=0))
 
@@ -166,7 +168,9 @@ def test_the_heat_front_end_takes_noise_for_nobody_on_few_microphones_or_many(si
     front_end = FRONT_ENDS["heat"](rig, recording(rig, times[:10], WALLS, noise=1e-3, seed=1))
     assert not any(view.present for view in front_end.process(recording(rig, times, WALLS, noise=1e-3)))
     front_end.reset()
-    assert front_end.process(recording(rig, times[:3], [*WALLS, ((0, 0, 1.6), 0.003)], noise=1e-3))[0].present
+    assert next(
+        front_end.process(recording(rig, times[:3], [*WALLS, ((0, 0, 1.6), 0.003)], noise=1e-3))
+    ).present
 
 
 def test_candidates_are_the_clusters_strongest_first_and_a_stray_point_is_none():

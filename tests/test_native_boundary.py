@@ -167,6 +167,7 @@ def test_a_damaged_room_is_refused_or_harmless():
             room.learn(profiles[0])
             for profile in profiles:
                 room.cancel(profile)
+            room.spare(damaged(5, random) if random.random() < 0.2 else 5)
             room.keep_channels(damaged(np.arange(16), random))
         except ValueError:
             refused += 1

@@ -73,6 +73,15 @@ def test_someone_who_only_breathes_is_never_taken_in_nor_are_their_still_knees()
         assert decibels(residual, np.linalg.norm(part)) == pytest.approx(20 * np.log10(0.02 / 0.05), abs=1)
 
 
+def test_what_is_spared_is_kept_while_furniture_elsewhere_is_taken_in():
+    model, changed = room(), profile([*WALLS, (SEAT, 0.05), (SEAT * 1.7, 0.05)], 0)
+    for _ in range(80):
+        residual = model.cancel(changed)
+        model.spare(np.linalg.norm(SEAT) + 0.2), model.spare(99)
+    assert decibels(residual, np.linalg.norm(SEAT)) > -3
+    assert decibels(residual, 1.7 * np.linalg.norm(SEAT)) < -25
+
+
 def test_with_no_reference_the_room_is_learned_in_the_warm_up():
     model = RoomModel(RIG)
     for ping in range(round(WARM_UP / RIG.ping_interval)):

@@ -58,6 +58,18 @@ def test_noise_silence_and_a_walker_have_no_rate():
     )
 
 
+def test_slow_noise_seldom_passes_for_breathing():
+    spectrum = np.fft.rfft(np.random.default_rng(0).normal(0, 1, 12_000))
+    rates = breathe({CHEST: np.fft.irfft(spectrum * (60 * np.fft.rfftfreq(12_000, 0.05) < 55))})
+    assert np.mean([rate is not None for rate in rates]) < 0.3
+
+
+def test_someone_may_breathe_until_they_have_been_still_for_long_with_no_rate():
+    counter, silence = BreathCounter(0.2), np.zeros(SHAPE, np.float32)
+    told = [counter.update(0.2 * n, [n // 400, 0, 2], silence) or counter.may_breathe for n in range(420)]
+    assert told[200] and not told[300] and told[410]
+
+
 @pytest.mark.parametrize(
     ("logit", "is_breathing", "told"), [(0, True, VOUCHED), (0, False, 0), (-2, True, -2)]
 )

@@ -9,8 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from usseg import Rig, Segmenter, Zone, simulate
+from usseg.frontend.base import FrontEnd
 from usseg.io.recordings import open_recording
 from usseg.learn.story_evaluate import evaluate_stories
+from usseg.room import RoomModel
+from usseg.runtime import following
+from usseg.runtime.tracks import Tracks
 from usseg.simulate import Actor, Scene, render_signal, render_source
 from usseg.simulate.stories import make_story
 from usseg.simulate.stories.disturbances import Tone
@@ -49,6 +53,40 @@ def test_any_chunking_gives_the_very_same_frames(walk, cuts):
     segmenter, signal = walk
     whole, pieces = run(segmenter, signal), run(segmenter, *np.split(signal, sorted(cuts)))
     np.testing.assert_equal(list(map(astuple, pieces)), list(map(astuple, whole)))
+
+
+def test_the_room_model_spares_someone_before_the_next_ping_even_within_a_chunk(monkeypatch):
+    scene, calls, view = Scene((WALKER,), pings=30), [], FrontEnd.view
+    monkeypatch.setattr(RoomModel, "spare", lambda self, reach: calls.append(reach))
+    monkeypatch.setattr(FrontEnd, "view", lambda self, ping: calls.append(None) or view(self, ping))
+    frames = run(Segmenter(reference=render_signal(scene.emptied())), render_signal(scene))
+    assert calls[-3:] == [None, pytest.approx(frames[-2].people[0].range), None]
+
+
+def test_a_ceiling_rig_with_no_height_or_tilt_finds_them(monkeypatch):
+    story, told, remount = make_story("crossing", seconds=20, mount="ceiling"), [], Tracks.remount
+    monkeypatch.setattr(Tracks, "remount", lambda self, mount: told.append(mount) or remount(self, mount))
+    source = replace(render_source(story), rig=story.rig.replace(height=None, tilt=0))
+    frames = list(Segmenter(rig=source.rig).read(source))
+    assert told[-1].tilt == pytest.approx(story.rig.tilt, abs=12)
+    assert told[-1].height == pytest.approx(story.rig.height, abs=0.4)
+    assert np.mean([one.posture == "standing" for frame in frames[200:] for one in frame.people]) > 0.9
+
+
+def test_a_wide_array_draws_a_walker_better_for_looking_at_every_ping(monkeypatch):
+    scene = Scene((WALKER,), rig=Rig(base="uma-16"), pings=40)
+    segmenter = Segmenter(rig=scene.rig, reference=render_signal(scene.emptied()))
+    signal = render_signal(scene)
+
+    def overlap():
+        frames = run(segmenter, signal)
+        truth = simulate.render_masks(scene, [frame.time for frame in frames])[:, 0]
+        masks = np.array([frame.mask for frame in frames])
+        return (masks & truth).sum() / (masks | truth).sum()
+
+    looking = overlap()
+    monkeypatch.setattr(following, "is_wide", lambda rig: False)
+    assert looking > overlap() > 0.5
 
 
 def test_from_three_people_on_it_says_that_there_may_be_more():

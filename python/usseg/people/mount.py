@@ -44,7 +44,11 @@ class MountWatch:
     def update(self, time: float, readings: Iterable[Reading]) -> Mount:
         """The rig's own, but for what that leaves out or gets plainly wrong."""
         for reading in readings:
-            if reading.presence > SURE and reading.posture == "standing" and math.hypot(*reading.velocity) > BRISK:
+            if (
+                reading.presence > SURE
+                and reading.posture == "standing"
+                and math.hypot(*reading.velocity) > BRISK
+            ):
                 self._add(complex(reading.centre[2], -reading.centre[1]))
         if time >= self._due:
             self._mount, self._due = self._fitted(), time + PERIOD
@@ -63,7 +67,9 @@ class MountWatch:
             return self._mount
         height, tilt = self._stated
         # A line has two directions, and a rig looks no more than 45° up.
-        level = min((math.degrees(math.atan2(self._squares.imag, self._squares.real)) / 2 + 45) % 180 - 45, 90)
+        level = min(
+            (math.degrees(math.atan2(self._squares.imag, self._squares.real)) / 2 + 45) % 180 - 45, 90
+        )
         is_plain = abs(level - tilt) > ROUGH_TILT
         if self._stated == (None, 0) and not (is_plain or along > GUESS):
             return self._mount

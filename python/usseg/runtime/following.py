@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from usseg.dsp.cells import is_wide
 from usseg.frontend import View
-from usseg.frontend.cues import CONTEXT, FLAT, setting, spreads, stride
+from usseg.frontend.cues import CONTEXT, FLAT, spreads, stride
 from usseg.people.breathing import BreathCounter
 from usseg.people.floor import levelling
 from usseg.people.member import Member, Reading
@@ -55,7 +56,7 @@ class Follower:
         self._voucher = None if self._has_directions else Voucher(self._interval)
         self._mounts = MountWatch(rig) if spreads(rig)[1] > FLAT else None
         # A wide array's cues take so long to find that a look at every ping adds little.
-        self._is_unhurried = setting(rig, has_reference=False).is_wide
+        self._is_unhurried = self._has_directions and is_wide(rig)
         self._last = Sight([], [], None, False, False)
 
     def see(self, view: View) -> Sight:
@@ -108,7 +109,8 @@ class Follower:
                 self._draw(self._shown[member.id], member.row, member.reading)
         self._roster.keep(kept)
         if self._mounts:
-            self._tracks.remount(self._mounts.update(time, [one.reading for one in self._members if one.is_fresh]))
+            readings = [member.reading for member in self._members if member.is_fresh]
+            self._tracks.remount(self._mounts.update(time, readings))
         # In company, it might be another's breathing.
         if len(self._members) == 1 and self._shown[self._members[0].id].breaths.rate:
             self._members[0].reassure()
