@@ -61,7 +61,7 @@ def test_noise_silence_and_a_walker_have_no_rate():
 def test_slow_noise_seldom_passes_for_breathing():
     spectrum = np.fft.rfft(np.random.default_rng(0).normal(0, 1, 12_000))
     rates = breathe({CHEST: np.fft.irfft(spectrum * (60 * np.fft.rfftfreq(12_000, 0.05) < 55))})
-    assert np.mean([rate is not None for rate in rates]) < 0.3
+    assert np.mean([rate is not None for rate in rates]) < 0.1
 
 
 def test_someone_may_breathe_until_they_have_been_still_for_long_with_no_rate():

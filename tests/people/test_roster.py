@@ -185,16 +185,6 @@ def test_someone_faint_is_held_if_others_were_there_to_hide_them():
     assert len(beside(30, track(), track(-9))) == 2
 
 
-@pytest.mark.parametrize(("postures", "count"), [(LYING, 1), (STANDING, 0)])
-def test_breathing_holds_whoever_lies_for_as_long_as_it_lasts(postures, count):
-    play = settled(postures)
-    for _ in range(30):
-        shown = play(30, GONE, GONE)
-        for member in play.roster._members:
-            member.reassure()
-    assert len(shown) == count and not play(70, GONE, GONE)
-
-
 def test_a_crowd_that_dwindles_may_still_hide_someone_for_half_a_minute():
     play, walkers = Play(), [track(x=x, speed=1) for x in (-1, 0, 1)]
     assert len(play(3, *walkers[:2], track(-9))) == 2 and not play.roster.is_crowded

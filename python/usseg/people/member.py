@@ -15,8 +15,9 @@ DOUBTED, SWAY = -0.5, 2.0
 FIRST_CREDIT, WALKING_CREDIT, MOST_CREDIT = 0.3, 1.5, 20.0
 WALKING, RESTED, FADING = 0.2, 0.1, 0.03
 """People come and go by moving. Under this speed for so many seconds, they lose only so much a second."""
-REPRIEVE = 60.0
-"""Seconds for which they are held after their breathing was last counted."""
+REPRIEVE, HEARSAY = 60.0, 300.0
+"""Seconds for which counted breathing holds them, if their track was believed within so many. A fan or a
+curtain can sway like a chest."""
 EDGE = 0.35
 """Metres from the rim of the view, within which one step may take them out of it."""
 PROOF_MOVING, PROOF_STILL, PROOF = 2.0, 3.5, 0.5
@@ -70,7 +71,7 @@ class Member:
         """Whether that is this ping's."""
         self.has_left, self._proof = False, 0.0
         self._rig, self._rested, self._has_directions = rig, 0.0, tells_direction(rig)
-        self._shown = time
+        self._shown = self._believed = time
         self._postures, self._falls = list(reading.postures), FallWatch()
 
     @property
@@ -94,9 +95,9 @@ class Member:
         """Show them no more, unless a track is sure of them."""
         self.row, self.credit, self._proof = None, 0, 0
 
-    def reassure(self) -> None:
-        """They are heard to breathe, which keeps someone who sits or lies. A curtain sways like a chest."""
-        if self.is_settled and self._is_held():
+    def reassure(self, time: float) -> None:
+        """They are heard to breathe, which keeps someone who sits or lies."""
+        if self.is_settled and self._is_held() and time < self._believed + HEARSAY:
             self.credit = max(self.credit, FADING * REPRIEVE)
 
     def update(self, time: float, elapsed: float, reading: Reading | None, in_company: bool) -> str | None:
@@ -113,7 +114,7 @@ class Member:
             return "left"
         if reading is None or not self.is_fresh:
             return None
-        self.reading, self._rested = reading, self._rested + elapsed
+        self.reading, self._rested, self._believed = reading, self._rested + elapsed, time
         bar = (PROOF_MOVING if reading.is_walking else PROOF_STILL) - PROOF_IN_COMPANY * in_company
         self._proof += max(reading.presence - bar, 0) * elapsed
         if reading.is_walking:

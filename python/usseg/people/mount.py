@@ -1,7 +1,8 @@
-"""The rig's height and tilt, from the level plane in which walkers' centres move."""
+"""The rig's height and tilt, from the level planes in which walkers' centres move."""
 
+import cmath
 import math
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from usseg.people.member import Reading
@@ -13,14 +14,13 @@ SURE, BRISK = 2.0, 0.3
 """The logit and the speed from which a track counts."""
 MEMORY = 600
 """So many of those readings are remembered, which is about two minutes of walking."""
+EXTENT, FLATNESS = 0.2, 1.5
+"""The least standard deviation along the floor, in metres, and how many times that across it."""
 HINT, GUESS, PROOF = 0.6, 2.0, 8.0
 """Sums of squared metres along the floor: to tell a steep rig, to give any missing value, and to overrule a
 stated one."""
-FLATNESS = 4
-"""How many times the sum across the floor that must be."""
-ROUGH_TILT, ROUGH_HEIGHT = 20.0, 0.6
-"""Degrees and metres by which a stated value may be off. A child's centre is some 0.4 m under WAIST."""
-LOWEST = 0.2
+LEVEL, ROUGH_TILT, ROUGH_HEIGHT = 8.0, 20.0, 0.6
+"""Degrees by which a tilt of 0 and any other may be off, and metres. A child's waist is 0.4 m lower."""
 PERIOD = 1.0
 """Seconds between fits."""
 
@@ -33,49 +33,54 @@ class Mount(NamedTuple):
 
 
 class MountWatch:
-    """Takes one recording's steps in order."""
+    """Takes one recording's steps in order. A place is z - iy, whose angle on a level path is the tilt."""
 
     def __init__(self, rig: Rig) -> None:
         self._stated = self._mount = Mount(rig.height, rig.tilt)
-        self._due = -math.inf
-        # A place is the complex z − iy, whose angle on a level path is the tilt.
-        self._count, self._mean, self._squares, self._spread = 0, 0j, 0j, 0.0
+        self._walkers: dict[int, tuple[int, complex]] = {}
+        self._due, self._count = -math.inf, 0
+        self._middle, self._square, self._variance = 0j, 0j, 0.0
 
-    def update(self, time: float, readings: Iterable[Reading]) -> Mount:
-        """The rig's own, but for what that leaves out or gets plainly wrong."""
-        for reading in readings:
+    def update(self, time: float, readings: Mapping[int, Reading | None]) -> Mount:
+        """The rig's own, but for what that leaves out or gets plainly wrong. `readings` are by id."""
+        self._walkers = {who: walked for who, walked in self._walkers.items() if who in readings}
+        for who, one in readings.items():
             if (
-                reading.presence > SURE
-                and reading.posture == "standing"
-                and math.hypot(*reading.velocity) > BRISK
+                one
+                and one.presence > SURE
+                and one.posture == "standing"
+                and math.hypot(*one.velocity) > BRISK
             ):
-                self._add(complex(reading.centre[2], -reading.centre[1]))
+                self._add(who, complex(one.centre[2], -one.centre[1]))
         if time >= self._due:
-            self._mount, self._due = self._fitted(), time + PERIOD
+            self._mount, self._due = self._fitted() or self._mount, time + PERIOD
         return self._mount
 
-    def _add(self, place: complex) -> None:
-        self._count = min(self._count + 1, MEMORY)
-        offset, kept = place - self._mean, 1 - 1 / self._count
-        self._mean += offset / self._count
-        self._squares = kept * (self._squares + offset**2 / self._count)
-        self._spread = kept * (self._spread + abs(offset) ** 2 / self._count)
+    def _add(self, who: int, place: complex) -> None:
+        # Each is measured from their own mean, or a child behind an adult would make a slope.
+        count, mean = self._walkers.get(who, (0, place))
+        count, offset = min(count + 1, MEMORY), place - mean
+        self._walkers[who], self._count = (count, mean + offset / count), min(self._count + 1, MEMORY)
+        square = (1 - 1 / count) * offset**2
+        self._middle += (place - self._middle) / self._count
+        self._square += (square - self._square) / self._count
+        self._variance += (abs(square) - self._variance) / self._count
 
-    def _fitted(self) -> Mount:
-        along, across = (self._count * (self._spread + sign * abs(self._squares)) / 2 for sign in (1, -1))
-        if along <= max(HINT, FLATNESS * across):
-            return self._mount
-        height, tilt = self._stated
-        # A line has two directions, and a rig looks no more than 45° up.
-        level = min(
-            (math.degrees(math.atan2(self._squares.imag, self._squares.real)) / 2 + 45) % 180 - 45, 90
-        )
-        is_plain = abs(level - tilt) > ROUGH_TILT
-        if self._stated == (None, 0) and not (is_plain or along > GUESS):
-            return self._mount
-        if self._stated == (None, 0) or (is_plain and along > PROOF):
+    def _fitted(self) -> Mount | None:
+        along, across = ((self._variance + sign * abs(self._square)) / 2 for sign in (1, -1))
+        (height, tilt), evidence = self._stated, self._count * along
+        # A line has two directions, and few rigs look up.
+        usual = tilt if tilt < -ROUGH_TILT else 45
+        level = (math.degrees(cmath.phase(self._square)) / 2 - usual + 90) % 180 + usual - 90
+        level, is_proven = min(max(level, -90), 90), evidence > PROOF
+        is_plain, may_guess = abs(level - tilt) > ROUGH_TILT, evidence > GUESS
+        if along < max(EXTENT**2, FLATNESS**2 * across) or evidence < (HINT if is_plain else GUESS):
+            return None
+        if (is_plain and is_proven) or (tilt == 0 and abs(level) > LEVEL and (may_guess or not height)):
             tilt = level
-        angle = math.radians(tilt)
-        found = max(WAIST + self._mean.real * math.sin(angle) - self._mean.imag * math.cos(angle), LOWEST)
-        is_wrong = height is None or (along > PROOF and abs(found - height) > ROUGH_HEIGHT)
-        return Mount(found if is_wrong else height, tilt)
+        if height is None or (is_proven and abs(self._height(level) - height) > ROUGH_HEIGHT):
+            height = self._height(tilt)
+        return Mount(height, tilt) if height > 0 else None
+
+    def _height(self, tilt: float) -> float:
+        return WAIST - (self._middle * cmath.rect(1, -math.radians(tilt))).imag

@@ -109,11 +109,11 @@ class Follower:
                 self._draw(self._shown[member.id], member.row, member.reading)
         self._roster.keep(kept)
         if self._mounts:
-            readings = [member.reading for member in self._members if member.is_fresh]
+            readings = {member.id: member.reading if member.is_fresh else None for member in self._members}
             self._tracks.remount(self._mounts.update(time, readings))
         # In company, it might be another's breathing.
         if len(self._members) == 1 and self._shown[self._members[0].id].breaths.rate:
-            self._members[0].reassure()
+            self._members[0].reassure(time)
         for event in events:
             if event.kind == "left":
                 self._shown.pop(event.id, None)

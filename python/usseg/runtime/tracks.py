@@ -91,7 +91,7 @@ class ExaminedTracks(Tracks):
 
     def step(self, elapsed: float) -> tuple[list[list[float]], list[int]]:
         reports, kept = self._follow(elapsed, self._told)
-        self._verdicts, history = {}, self._history()
+        self._verdicts, history = dict[int, list[np.ndarray]](), self._history()
         for row, report in enumerate(reports):
             if self._agenda.is_due(row, hunch := report[0]):
                 report[:] = self._examine(row, history, self._summary[:, row], self._report)
