@@ -49,6 +49,7 @@ class Session:
     def __init__(self, model: bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_mem_reuse = False  # Faster for many small operators, and memory is still recycled.
         options.log_severity_level = _SILENT
         options.add_session_config_entry("session.load_model_format", "ONNX")
         # ONNX Runtime's errors have no closer base class.
