@@ -185,6 +185,13 @@ def test_someone_faint_is_held_if_others_were_there_to_hide_them():
     assert len(beside(30, track(), track(-9))) == 2
 
 
+@pytest.mark.parametrize(("strays_to", "count"), [(0.6, 1), (1.1, 0)])
+def test_a_doubtful_track_that_strays_from_where_someone_was_is_not_held(strays_to, count):
+    play = settled(STANDING)
+    play(2, track(0.5, x=strays_to), GONE)
+    assert len(play(30, GONE, GONE)) == count
+
+
 def test_a_crowd_that_dwindles_may_still_hide_someone_for_half_a_minute():
     play, walkers = Play(), [track(x=x, speed=1) for x in (-1, 0, 1)]
     assert len(play(3, *walkers[:2], track(-9))) == 2 and not play.roster.is_crowded

@@ -24,6 +24,9 @@ PROOF_MOVING, PROOF_STILL, PROOF = 2.0, 3.5, 0.5
 """The logits over which someone is being proven a person, and the seconds × logits that do it."""
 PROOF_IN_COMPANY = 1.5
 """By which those logits are lower beside someone else, whose echoes hide theirs."""
+TRUSTED, STRAYED = 2.0, 0.9
+"""A track that strays so many metres from where it last had this logit must prove them again. That of someone
+who has walked out of view tends to wander off to the furniture."""
 PATIENCE, PATIENCE_WHEN_DOWN = 4.0, 300.0
 """Seconds without credit, after which someone has left. Whoever has fallen is unlikely to."""
 POSTURE_TIME, SURE_POSTURE = 0.3, 0.5
@@ -69,7 +72,7 @@ class Member:
         """Its latest that was believed."""
         self.is_fresh = True
         """Whether that is this ping's."""
-        self.has_left, self._proof = False, 0.0
+        self.has_left, self._proof, self._trusted_place = False, 0.0, reading.centre
         self._rig, self._rested, self._has_directions = rig, 0.0, tells_direction(rig)
         self._shown = self._believed = time
         self._postures, self._falls = list(reading.postures), FallWatch()
@@ -117,6 +120,10 @@ class Member:
         self.reading, self._rested, self._believed = reading, self._rested + elapsed, time
         bar = (PROOF_MOVING if reading.is_walking else PROOF_STILL) - PROOF_IN_COMPANY * in_company
         self._proof += max(reading.presence - bar, 0) * elapsed
+        if reading.presence > TRUSTED:
+            self._trusted_place = reading.centre
+        elif math.dist(reading.centre, self._trusted_place) > STRAYED:
+            self._proof = 0
         if reading.is_walking:
             self._rested, self.credit = 0, min(self.credit, WALKING_CREDIT)
         rate = min(elapsed / POSTURE_TIME, 1)
