@@ -192,6 +192,11 @@ def test_a_doubtful_track_that_strays_from_where_someone_was_is_not_held(strays_
     assert len(play(30, GONE, GONE)) == count
 
 
+@pytest.mark.parametrize(("presence", "ends_at"), [(1, 0), (3, 1)])
+def test_only_a_trusted_track_draws_someone_faint_a_metre_off(presence, ends_at):
+    assert settled(LYING)(0.5, GONE, track(presence, x=1, postures=LYING)) == [(0, ends_at, "lying")]
+
+
 def test_a_crowd_that_dwindles_may_still_hide_someone_for_half_a_minute():
     play, walkers = Play(), [track(x=x, speed=1) for x in (-1, 0, 1)]
     assert len(play(3, *walkers[:2], track(-9))) == 2 and not play.roster.is_crowded

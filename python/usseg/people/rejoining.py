@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from usseg.people.member import WALKING, Member, Reading
+from usseg.people.member import TRUSTED, WALKING, Member, Reading
 
 REACH, LEAVING_REACH, FAR_REACH = 1.1, 1.5, 2.5
 """Metres from someone, for a likely track, for one that heads away from them, and for a sure one."""
+WEAK_REACH = 0.8
+"""The same for a track that is not `TRUSTED`, which would else draw someone faint off to the furniture."""
 UNHEARD = -8.0
 """The logit under which the track of someone who is shown may lose their id to one beyond REACH."""
 UNLIKE = 0.5
@@ -28,6 +30,8 @@ def rejoined(
     def may_be(member: Member) -> bool:
         logit, place = -math.inf if member.row is None else logits[member.row], member.reading.centre
         if logit >= 0 or distance(member) > FAR_REACH:
+            return False
+        if reading.presence < TRUSTED and member.credit > 0 and distance(member) > WEAK_REACH:
             return False
         # Whoever sits or lies gets up where they are, so a track from elsewhere is someone else.
         if member.is_settled:
