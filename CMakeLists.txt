@@ -14,6 +14,9 @@ add_compile_options(-Wall -Wextra -fno-math-errno -ffp-contract=fast $<$<BOOL:${
 if(USSEG_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1)
   add_link_options(-fsanitize=address,undefined)
+  # Optimising pybind11's templates would take most of the build.
+  file(GLOB bindings cpp/bindings/*.cpp)
+  set_source_files_properties(${bindings} PROPERTIES COMPILE_OPTIONS -O0)
 endif()
 
 set(PYBIND11_FINDPYTHON ON)

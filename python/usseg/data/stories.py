@@ -11,6 +11,7 @@ import numpy as np
 from usseg._util.version import __version__
 from usseg.data.items import Batch, Columns, Items, as_batch, item_row
 from usseg.data.story_views import view_story
+from usseg.frontend import SEQUENTIAL
 from usseg.rig import Rig, rig_or_default
 from usseg.simulate import render_owners
 from usseg.simulate.stories import Repertoire, Story, random_story
@@ -48,7 +49,8 @@ class StoryStream(Items):
         self.rig, self.seconds = rig_or_default(rig), seconds
         self._repertoire = None if mocap is None else Repertoire.load(mocap)
         self._held: dict[tuple[int, int], Columns] = {}
-        sample = [self._story(0, number) for number in range(SAMPLE_STORIES)]
+        count = 1 if front_end == SEQUENTIAL else SAMPLE_STORIES  # follow-net has no cut to fit
+        sample = [self._story(0, number) for number in range(count)]
         self._columns = {name: np.concat([story[name] for story in sample]) for name in sample[0]}
         self._rows = np.arange(len(self._columns["times"]))
         self._description = repr([__version__, self.rig, front_end, seconds, mocap and os.fspath(mocap)])
