@@ -58,15 +58,17 @@ REVISION_EPISODES = {
     "vigil": (12, 18),
     "watch": (24, 36),
 }
-WIDE_EPISODES = REVISION_EPISODES | {"uma-16": (4000, 8000)}
+WIDE_EPISODES = REVISION_EPISODES | {"uma-16": (100, 1250)}
 PRACTICES = (
     (PRACTICE_EPISODES, 6600, 1.3e-3),
     (REVISION_EPISODES, 11000, 1.2e-3),
-    (WIDE_EPISODES, 22000, 1.4e-3),
+    (WIDE_EPISODES, 18800, 1.4e-3),
 )
 """Each round's episodes, steps and learning rate."""
 KEPT = 0.6
 """The share of what practice changes. More did worse on the tuning set."""
+CUT, FALL_BIAS = -0.5, 0.3
+"""Chosen on the tuning set, as the level of the masks and to fit the threshold for falls."""
 NOTE = {"note": "Trained on simulation only."}
 GROWING = 0.75
 """The share of the steps over which they grow."""
@@ -106,5 +108,8 @@ with launched_cluster() as cluster:
         with torch.no_grad():
             for weight, later in zip(whole.cpu().parameters(), practised.cpu().parameters(), strict=True):
                 weight.lerp_(later, KEPT)
+    with torch.no_grad():
+        whole.cut.fill_(CUT)
+        whole.examiner.judge[-1].bias[-1] += FALL_BIAS
     if cluster.leads:
         TrainedModel(whole.eval(), Rig(), NOTE).save(args.folder / "follow-net.safetensors")
