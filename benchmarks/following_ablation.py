@@ -42,7 +42,7 @@ WITHOUT = {  # the constants that change, and the inputs that become 0
     "still cues": ([], np.s_[:, FILLED, :STILL_CUES]),
     "moving cues": ([], np.s_[:, FILLED, STILL_CUES:]),
     "height and tilt": ([], MOUNT),
-    "those, and finding them": ([(mount, "HINT", np.inf)], MOUNT),
+    "those, and finding them": ([(mount, "EXTENT", np.inf)], MOUNT),
 }
 
 

@@ -39,12 +39,10 @@ def followed_masks(model: Model, dataset: Items) -> Iterator[tuple[int, np.ndarr
     assert isinstance(dataset, Dataset)
     for recording in dataset.recordings():
         # Not from the cached inputs, since the room model leaves alone whomever the model has found.
-        source, stop = (
-            open_recording(recording.clip.audio, dataset.rig),
-            np.flatnonzero(recording.items >= 0)[-1],
-        )
+        source = open_recording(recording.clip.audio, dataset.rig)
+        stop = np.flatnonzero(recording.items >= 0)[-1] + 1
         frames = Segmenter(model, rig=source.rig, reference=recording.clip.reference).read(source)
-        for item, frame in zip(recording.items[: stop + 1], frames, strict=False):
+        for item, frame in zip(recording.items[:stop], frames, strict=False):
             if item >= 0:
                 yield item, frame.mask
 

@@ -8,7 +8,7 @@ from usseg.people.member import TRUSTED, WALKING, Member, Reading
 REACH, LEAVING_REACH, FAR_REACH = 1.1, 1.5, 2.5
 """Metres from someone, for a likely track, for one that heads away from them, and for a sure one."""
 WEAK_REACH = 0.8
-"""The same for a track that is not `TRUSTED`, which would else draw someone faint off to the furniture."""
+"""The most for a track that is not `TRUSTED`, which might draw someone faint off to the furniture."""
 UNHEARD = -8.0
 """The logit under which the track of someone who is shown may lose their id to one beyond REACH."""
 UNLIKE = 0.5
