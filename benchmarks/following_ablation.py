@@ -49,7 +49,7 @@ WITHOUT = {  # the constants that change, and the inputs that become 0
 def tally(story, rig, times, inputs, truth):
     follower, scorer = Follower(model, rig.replace(image_size=[2, 3])), Scorer()
     for ping, time in enumerate(times.tolist()):
-        sight = follower.follow(time, inputs[ping], True)
+        sight = follower.follow(time, inputs[ping])
         scorer.add(SimpleNamespace(time=time, mask=NO_MASK, **sight._asdict()), truth.at(ping), NO_MASK, None)
     return story.kind, scorer.finish(story.events(), story.rig.ping_interval)
 

@@ -76,7 +76,7 @@ def test_a_day_of_people_who_come_and_go_with_flat_memory():
     for hour in range(24):
         start = time.process_time()
         for inputs in itertools.chain(*[cues] * 6):
-            sight = follower.follow(next(pings) * story.rig.ping_interval, inputs, True)
+            sight = follower.follow(next(pings) * story.rig.ping_interval, inputs)
             entries += sum(event.kind == "entered" for event in sight.events)
         megabytes.append(resident_megabytes("self"))
         print(f"hour {hour}: {time.process_time() - start:.1f} s, {megabytes[-1]:.1f} MB, {entries} entered")

@@ -5,13 +5,13 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from usseg.people.member import Reading
+from usseg.people.member import TRUSTED, Reading
 from usseg.rig import Rig
 
 WAIST = 0.93
 """Metres from the floor to a walker's centre."""
-SURE, BRISK = 2.0, 0.3
-"""The logit and the speed from which a track counts."""
+BRISK = 0.3
+"""The speed from which a `TRUSTED` track counts."""
 MEMORY = 600
 """So many of those readings are remembered, which is about two minutes of walking."""
 EXTENT, FLATNESS = 0.2, 1.5
@@ -47,7 +47,7 @@ class MountWatch:
         for who, one in readings.items():
             if (
                 one
-                and one.presence > SURE
+                and one.presence > TRUSTED
                 and one.posture == "standing"
                 and math.hypot(*one.velocity) > BRISK
             ):

@@ -60,21 +60,19 @@ class Follower:
         self._last = Sight([], [], None, False, False)
 
     def see(self, view: View) -> Sight:
-        """Take the next ping."""
-        sight = self.follow(view.time, view.inputs, view.present)
+        """Take the next ping. One that the front end passed over shows what the last did."""
+        if not view.present:
+            return self._last._replace(events=[])
+        self._last = self.follow(float(view.time), view.inputs)
         if view.spare and view.time == self._stepped:
             for member in self._members:
                 # Only while they may breathe, or a chair that was mistaken for them would stay for ever.
                 if member.is_proven and self._shown[member.id].breaths.may_breathe:
                     view.spare(math.hypot(*member.reading.centre))
-        return sight
-
-    def follow(self, time: float, inputs: np.ndarray, is_new: bool) -> Sight:
-        """The same, from its parts. One that the front end passed over shows what the last did."""
-        self._last = self._take(float(time), inputs) if is_new else self._last._replace(events=[])
         return self._last
 
-    def _take(self, time: float, inputs: np.ndarray) -> Sight:
+    def follow(self, time: float, inputs: np.ndarray) -> Sight:
+        """The same from cues that were made beforehand, so the room model spares nobody."""
         gap, channels = time - self._time, inputs[-1, _CHANNELS]
         if gap > LONGEST_GAP or channels != self._channels:
             self._tracks.start(inputs)
