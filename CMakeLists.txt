@@ -14,9 +14,6 @@ add_compile_options(-Wall -Wextra -fno-math-errno -ffp-contract=fast $<$<BOOL:${
 if(USSEG_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1)
   add_link_options(-fsanitize=address,undefined)
-  # Optimising pybind11's templates would take most of the build.
-  file(GLOB bindings cpp/bindings/*.cpp)
-  set_source_files_properties(${bindings} PROPERTIES COMPILE_OPTIONS -O0)
 endif()
 
 set(PYBIND11_FINDPYTHON ON)
@@ -25,12 +22,19 @@ find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/*.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/kernels/*.cpp)
-list(REMOVE_ITEM sources ${kernel_sources})
+file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+list(REMOVE_ITEM sources ${kernel_sources} ${bindings})
+
+add_library(portable OBJECT ${sources})
+target_include_directories(portable PUBLIC cpp)
+target_link_libraries(portable PUBLIC Threads::Threads)
 
 # NO_EXTRAS: link-time optimisation could carry wide instructions into the baseline path.
-pybind11_add_module(_core NO_EXTRAS ${sources})
-target_include_directories(_core PRIVATE cpp)
-target_link_libraries(_core PRIVATE Threads::Threads)
+pybind11_add_module(_core NO_EXTRAS ${bindings})
+target_link_libraries(_core PRIVATE portable)
+# pybind11's templates are most of the build, so they are compiled once, and for sanitizers unoptimised.
+set_target_properties(_core PROPERTIES UNITY_BUILD ON)
+target_compile_options(_core PRIVATE $<$<BOOL:${USSEG_SANITIZE}>:-O0>)
 
 function(add_kernels name lanes)
   add_library(kernels_${name} OBJECT ${kernel_sources})

@@ -58,7 +58,7 @@ void bind_room(py::module_& module) {
       .def("parts", &parts_table<Room>);
 }
 
-void bind_points(py::module_& module) {
+void bind_point_finder(py::module_& module) {
   py::class_<PingPoints>(module, "PingPoints");
   py::class_<PointFinder>(module, "PointFinder")
       .def(py::init([](const Locator* locator, double cell_depth, std::array<double, 2> edges,
@@ -111,7 +111,7 @@ void bind_points(py::module_& module) {
 
 void bind_frontend(py::module_ module) {
   bind_room(module);
-  bind_points(module);
+  bind_point_finder(module);
   module.def(
       "round_to_half",
       [](const Table<float>& values) {

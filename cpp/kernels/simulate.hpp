@@ -19,7 +19,7 @@ struct Plane {
 };
 
 // A set of paths is (kPathFields, paths).
-enum PathField { kX, kY, kZ, kTravelled, kReal, kImaginary, kSlide, kPathFields };
+enum PathField { kSourceX, kSourceY, kSourceZ, kTravelled, kReal, kImaginary, kSlide, kPathFields };
 enum class Law { kLobed, kLommelSeeliger, kFlat, kGrazing };
 
 constexpr Index kMaxParts = 256;

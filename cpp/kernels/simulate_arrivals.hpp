@@ -13,7 +13,7 @@ inline Index keep_audible(const float* paths, const float* weights, Index count,
   Index held = 0;
   for (Index i = 0; i < count; i += kLanes) {
     const auto field = [&](Index row) { return load_some(paths + row * count + i, count - i); };
-    const Vec3 source = {field(kX), field(kY), field(kZ)};
+    const Vec3 source = {field(kSourceX), field(kSourceY), field(kSourceZ)};
     const Vec distance = norm(source), length = field(kTravelled) + distance;
     const Vec loss = exponential(-plan.absorption * length) * (1 + plan.baffle * (source.z / distance - 1));
     const Complex strength =
@@ -58,7 +58,7 @@ inline void arrive(const float* paths, const float* weights, Index count, const 
     const Index mics = smaller(kGroup, plan.mic_count - first);
     for (Index i = 0; i < held; i += kLanes) {
       const auto field = [&](Index row) { return load_some(kept + row * stride + i, held - i); };
-      const Vec3 source = {field(kX), field(kY), field(kZ)};
+      const Vec3 source = {field(kSourceX), field(kSourceY), field(kSourceZ)};
       const Complex strength = {field(kReal), field(kImaginary)};
       const Vec travelled = field(kTravelled);
       const Vec offset = emission.fraction + field(kSlide) * (emission.slowness * plan.rate);
