@@ -1,5 +1,6 @@
 """Which microphone each channel is wired to. An order holds one microphone's index for each channel."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -42,19 +43,24 @@ def order_costs(clues: list[Clue], channels: np.ndarray, order: np.ndarray) -> n
 def best_order(clues: list[Clue], channels: np.ndarray, *, reluctance: float) -> np.ndarray:
     """The order that fits `channels` best, when moving one costs `reluctance`. Others take what is left."""
     count = len(clues[0].predicted)
-    orders = []
-    for trial in np.arange(_TRIAL_OFFSETS) / _TRIAL_OFFSETS:
-        offsets = [
-            trial if clue.is_phase else clue.measured[channels].mean() - clue.predicted.mean()
-            for clue in clues
-        ]
-        for _ in range(2):
-            costs = reluctance * (1 - np.eye(count))
+    moving = reluctance * (1 - np.eye(count))
+
+    def orders(trials: Iterable[list[float]]) -> Iterable[np.ndarray]:
+        """The best for each set of offsets, without repeats."""
+        found = {}
+        for offsets in trials:
+            costs = moving.copy()
             costs[channels] += sum(clue.costs(channels, at) for clue, at in zip(clues, offsets, strict=True))
             order = lapjv(costs)[1].astype(int)
-            offsets = [clue.offset(channels, order[channels]) for clue in clues]
-        orders.append(order)
+            found[order.tobytes()] = order
+        return found.values()
+
+    means = [clue.measured[channels].mean() - clue.predicted.mean() for clue in clues]
+    rough = orders(
+        [trial / _TRIAL_OFFSETS if clue.is_phase else mean for clue, mean in zip(clues, means, strict=True)]
+        for trial in range(_TRIAL_OFFSETS)
+    )
     return min(
-        orders,
+        orders([clue.offset(channels, order[channels]) for clue in clues] for order in rough),
         key=lambda o: order_costs(clues, channels, o).sum() + reluctance * np.sum(o != np.arange(count)),
     )

@@ -37,7 +37,10 @@ def centred_phases(periods: np.ndarray) -> np.ndarray:
 
 def flight(rig: Rig, sources: np.ndarray) -> np.ndarray:
     """Periods of the carrier that sound takes from (..., 3) points to each microphone."""
-    return np.linalg.norm(rig.mics - sources[..., None, :], axis=-1) / rig.wavelength
+    squares = (
+        np.vecdot(sources, sources)[..., None] + np.vecdot(rig.mics, rig.mics) - 2 * sources @ rig.mics.T
+    )
+    return np.sqrt(np.maximum(squares, 0)) / rig.wavelength
 
 
 def crossing_time(rig: Rig) -> float:
