@@ -42,7 +42,16 @@ def test_a_flicker_or_a_lasting_doubt_is_nobody_but_lasting_evidence_is_someone(
     play = Play()
     play(SETTLING_IN, track(-5))
     assert not play(0.1, track(5)) and not play(20, track(2)) and not play.events
-    assert play(5, track(4))
+    assert play(6, track(4))
+
+
+@pytest.mark.parametrize(("speed", "other", "is_someone"), [(0, -5, False), (1, -5, True), (0, 9, True)])
+def test_an_empty_room_is_not_filled_by_what_seems_to_breathe_for_three_seconds(speed, other, is_someone):
+    play = Play()
+    play(SETTLING_IN, track(-5), track(other, x=1))
+    assert (
+        (0, "standing") in [one[1:] for one in play(3, track(5, speed=speed), track(other, x=1))]
+    ) == is_someone
 
 
 @pytest.mark.parametrize(
@@ -82,7 +91,7 @@ def test_a_walker_who_is_lost_and_found_keeps_their_id_until_they_have_left():
     assert not play(1.5, track(-5), track(-5))
     assert play(2, track(-5), track(x=0.3, speed=1, postures=UNSURE)) == [(0, 0.3, None)]
     play(1 + PATIENCE, track(-5), track(-5))
-    play(1, track(), track(-5))
+    play(1, track(speed=1), track(-5))
     assert play.events == [(0, "entered"), (0, "left"), (1, "entered")]
 
 

@@ -18,6 +18,9 @@ LYING, LYING_IN_COMPANY = 1.5, 1.0
 """What a still track needs on top if it lies, as a pet does. So does a second person at first sight."""
 SURE, BOOST = 1.5, 2.0
 """What it has over that by more than the first counts so many times more."""
+OUT_OF_NOWHERE = 0.25
+"""The rate at which a still track's evidence counts in a room that was empty. A door that swings slowly can
+pass for a chest for a few seconds, and whoever was there unheard will stay for longer."""
 IN_COMPANY = 0.5
 """By which all are lower beside someone else, where the network is less sure and the room is not empty."""
 EVIDENCE = 2.0
@@ -92,12 +95,12 @@ class Roster:
         }
         leeway, lying = (IN_COMPANY, LYING_IN_COMPANY) if in_company else (0, LYING)
         still = STILL_AT_FIRST if age < SETTLING_IN else STILL_LATER
+        still_rate = 1 if age < SETTLING_IN or self._members else OUT_OF_NOWHERE
         for row, reading in enumerate(map(Reading.of, tracks)):
             bar = MOVING if reading.is_walking else still + lying * (reading.posture == "lying")
             over, earlier = reading.presence + leeway - bar, self._evidence.get(row, 0)
-            self._evidence[row] = min(
-                max(earlier + (over + BOOST * max(over - SURE, 0)) * elapsed, 0), EVIDENCE
-            )
+            gain = (over + BOOST * max(over - SURE, 0)) * (1 if reading.is_walking else still_rate)
+            self._evidence[row] = min(max(earlier + gain * elapsed, 0), EVIDENCE)
 
     def _consider(self, time: float, row: int, tracks: Sequence[Sequence[float]]) -> list[Event]:
         """A track that is nobody's may be someone who is doubted, someone new, or too soon to tell."""
