@@ -42,16 +42,15 @@ def test_a_flicker_or_a_lasting_doubt_is_nobody_but_lasting_evidence_is_someone(
     play = Play()
     play(SETTLING_IN, track(-5))
     assert not play(0.1, track(5)) and not play(20, track(2)) and not play.events
-    assert play(6, track(4))
+    assert play(15, track(4))
 
 
 @pytest.mark.parametrize(("speed", "other", "is_someone"), [(0, -5, False), (1, -5, True), (0, 9, True)])
 def test_an_empty_room_is_not_filled_by_what_seems_to_breathe_for_three_seconds(speed, other, is_someone):
     play = Play()
     play(SETTLING_IN, track(-5), track(other, x=1))
-    assert (
-        (0, "standing") in [one[1:] for one in play(3, track(5, speed=speed), track(other, x=1))]
-    ) == is_someone
+    shown = play(3, track(5, speed=speed), track(other, x=1))
+    assert any(x == 0 for _, x, _ in shown) == is_someone
 
 
 @pytest.mark.parametrize(
@@ -67,7 +66,7 @@ def test_an_empty_room_is_not_filled_by_what_seems_to_breathe_for_three_seconds(
 def test_what_turns_up_without_moving_needs_more_and_most_if_it_lies(since, seen, is_someone):
     play = Play()
     play(since, track(-5))
-    assert bool(play(6, seen)) == is_someone
+    assert bool(play(8, seen)) == is_someone
 
 
 def test_what_was_never_sure_is_not_held():

@@ -18,7 +18,7 @@ LYING, LYING_IN_COMPANY = 1.5, 1.0
 """What a still track needs on top if it lies, as a pet does. So does a second person at first sight."""
 SURE, BOOST = 1.5, 2.0
 """What it has over that by more than the first counts so many times more."""
-OUT_OF_NOWHERE = 0.25
+OUT_OF_NOWHERE = 0.1
 """The rate at which a still track's evidence counts in a room that was empty. A door that swings slowly can
 pass for a chest for a few seconds, and whoever was there unheard will stay for longer."""
 IN_COMPANY = 0.5
