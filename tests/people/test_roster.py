@@ -175,7 +175,7 @@ def test_a_faint_carer_who_walks_up_to_someone_fallen_is_someone_else():
 
 
 def test_nobody_gets_up_for_someone_who_fell_at_the_rim_and_is_no_longer_shown():
-    play = settled(LYING, x=1.7)
+    play = settled(LYING, x=1.9)
     assert not play(20, GONE, GONE)
     play(3, GONE, track(x=-0.5, speed=1))
     assert play.events == [(0, "entered"), (0, "fell"), (1, "entered")]
@@ -186,18 +186,21 @@ def test_what_lies_beside_someone_still_needs_more_than_what_sits():
     assert counts == [1, 2]
 
 
-def test_someone_faint_is_held_if_others_were_there_to_hide_them():
-    alone, beside = Play(), Play()
-    alone(9, track(-5), track(2.9, x=1)), beside(9, track(), track(2.9, x=1))
-    assert not alone(30, track(-5), track(-9))
-    assert len(beside(30, track(), track(-9))) == 2
-
-
-@pytest.mark.parametrize(("strays_to", "count"), [(0.6, 1), (1.1, 0)])
-def test_a_doubtful_track_that_strays_from_where_someone_was_is_not_held(strays_to, count):
+@pytest.mark.parametrize(
+    ("then", "is_held"),
+    [(track(6), True), (track(2.5), False), (track(2.5, postures=LYING, fell=4), True)],
+    ids=["plainly stops", "lingers", "falls"],
+)
+def test_a_walker_is_held_only_after_a_plain_stop_or_a_fall(then, is_held):
     play = settled(STANDING)
-    play(2, track(0.5, x=strays_to), GONE)
-    assert len(play(30, GONE, GONE)) == count
+    play(2, track(speed=1), GONE), play(3, then, GONE)
+    assert bool(play(30, GONE, GONE)) == is_held
+
+
+def test_someone_faint_is_still_held_after_their_track_has_drifted():
+    play = settled(LYING)
+    play(2, track(0.5, x=1.1, postures=LYING), GONE)
+    assert play(30, GONE, GONE)
 
 
 @pytest.mark.parametrize(("presence", "ends_at"), [(1, 0), (3, 1)])

@@ -13,20 +13,20 @@ from usseg.rig import Rig
 DOUBTED, SWAY = -0.5, 2.0
 """The logit over which a ping adds to someone's credit, and the most that it adds or takes in a second."""
 FIRST_CREDIT, WALKING_CREDIT, MOST_CREDIT = 0.3, 1.5, 20.0
-WALKING, RESTED, FADING = 0.2, 0.1, 0.03
-"""People come and go by moving. Under this speed for so many seconds, they lose only so much a second."""
+WALKING, FADING = 0.2, 0.03
+"""People come and go by moving. Under this speed, they lose only so much a second."""
 REPRIEVE, HEARSAY = 60.0, 300.0
 """Seconds for which counted breathing holds them, if their track was believed within so many. A fan or a
 curtain can sway like a chest."""
-EDGE = 0.35
+EDGE = 0.2
 """Metres from the rim of the view, within which one step may take them out of it."""
-PROOF_MOVING, PROOF_STILL, PROOF = 2.0, 3.5, 0.5
-"""The logits over which someone is being proven a person, and the seconds × logits that do it."""
-PROOF_IN_COMPANY = 1.5
-"""By which those logits are lower beside someone else, whose echoes hide theirs."""
-TRUSTED, STRAYED = 2.0, 0.9
-"""A track that strays so many metres from where it last had this logit must prove them again. That of someone
-who has walked out of view tends to wander off to the furniture."""
+TRUSTED = 2.0
+"""The logit over which a track is surely on someone."""
+PROVING, PROOF = 3.0, 1.0
+"""The logit over which someone is being proven to have stopped, and the seconds × logits that do it."""
+STRIDING = 0.4
+"""The speed that undoes the proof. The track of someone who has walked out of view, or behind another, tends
+to linger on the furniture at a lower logit."""
 PATIENCE, PATIENCE_WHEN_DOWN = 4.0, 300.0
 """Seconds without credit, after which someone has left. Whoever has fallen is unlikely to."""
 POSTURE_TIME, SURE_POSTURE = 0.3, 0.5
@@ -72,15 +72,15 @@ class Member:
         """Its latest that was believed."""
         self.is_fresh = True
         """Whether that is this ping's."""
-        self.has_left, self._proof, self._trusted_place = False, 0.0, reading.centre
-        self._rig, self._rested, self._has_directions = rig, 0.0, tells_direction(rig)
+        self.has_left, self.was_trusted, self._proof = False, False, 0.0
+        self._rig, self._has_directions = rig, tells_direction(rig)
         self._shown = self._believed = time
         self._postures, self._falls = list(reading.postures), FallWatch()
 
     @property
     def is_proven(self) -> bool:
-        """Whether a track was ever sure of them, without which they are not held at rest."""
-        return self._proof > PROOF
+        """Whether they were seen to fall, or plainly to stop. Otherwise they are not held."""
+        return self._proof > PROOF or self._falls.is_down
 
     @property
     def posture(self) -> str | None:
@@ -96,14 +96,14 @@ class Member:
 
     def doubt(self) -> None:
         """Show them no more, unless a track is sure of them."""
-        self.row, self.credit, self._proof = None, 0, 0
+        self.row, self.credit, self.was_trusted, self._proof = None, 0, False, 0
 
     def reassure(self, time: float) -> None:
         """They are heard to breathe, which keeps someone who sits or lies."""
         if self.is_settled and self._is_held() and time < self._believed + HEARSAY:
             self.credit = max(self.credit, FADING * REPRIEVE)
 
-    def update(self, time: float, elapsed: float, reading: Reading | None, in_company: bool) -> str | None:
+    def update(self, time: float, elapsed: float, reading: Reading | None) -> str | None:
         """Take their track's next reading, and return the kind of any event."""
         weight = min(max(reading.presence - DOUBTED, -SWAY), SWAY) if reading else -SWAY
         if weight < 0 and self._is_held():
@@ -117,15 +117,13 @@ class Member:
             return "left"
         if reading is None or not self.is_fresh:
             return None
-        self.reading, self._rested, self._believed = reading, self._rested + elapsed, time
-        bar = (PROOF_MOVING if reading.is_walking else PROOF_STILL) - PROOF_IN_COMPANY * in_company
-        self._proof += max(reading.presence - bar, 0) * elapsed
-        if reading.presence > TRUSTED:
-            self._trusted_place = reading.centre
-        elif math.dist(reading.centre, self._trusted_place) > STRAYED:
+        self.reading, self._believed = reading, time
+        self.was_trusted |= reading.presence > TRUSTED
+        self._proof += max(reading.presence - PROVING, 0) * elapsed
+        if reading.posture == "standing" and math.hypot(*reading.velocity) > STRIDING:
             self._proof = 0
         if reading.is_walking:
-            self._rested, self.credit = 0, min(self.credit, WALKING_CREDIT)
+            self.credit = min(self.credit, WALKING_CREDIT)
         rate = min(elapsed / POSTURE_TIME, 1)
         self._postures = [
             old + rate * (new - old) for old, new in zip(self._postures, reading.postures, strict=True)
@@ -134,7 +132,7 @@ class Member:
         return self._falls.update(elapsed, reading.fell, self.posture) if self._has_directions else None
 
     def _is_held(self) -> bool:
-        is_resting = self._rested > RESTED or self.posture == "lying"
+        is_resting = not self.reading.is_walking or self.posture == "lying"
         return is_resting and self.is_proven and self._is_well_in_view()
 
     def _is_well_in_view(self) -> bool:

@@ -53,8 +53,8 @@ class Roster:
     ) -> tuple[list[Member], list[Event]]:
         """Take each track's `Reading` as a row. Returns who is in view, oldest first, and what happened."""
         self._start = time if self._start is None else self._start
-        company = {one for one in self._members if one.is_fresh and one not in self._on_trial}
-        self._weigh(time - self._start, elapsed, tracks, bool(company))
+        in_company = any(one.is_fresh and one not in self._on_trial for one in self._members)
+        self._weigh(time - self._start, elapsed, tracks, in_company)
         taken, events = {member.row for member in self._members}, []
         for row, track in enumerate(tracks):
             if track[0] > 0 and row not in taken:
@@ -66,7 +66,7 @@ class Roster:
             self._on_trial = []
         for member in self._members:
             reading = None if member.row is None else Reading.of(tracks[member.row])
-            if kind := member.update(time, elapsed, reading, bool(company - {member})):
+            if kind := member.update(time, elapsed, reading):
                 events.append(Event(time, member.id, kind))
         self._members = [member for member in self._members if not member.has_left]
         shown = [member for member in self._members if member.credit > 0]
@@ -107,7 +107,7 @@ class Roster:
         reading, is_sure = Reading.of(tracks[row]), self._evidence[row] >= EVIDENCE
         bar = AT_FIRST_SIGHT + LYING * (reading.posture == "lying" and bool(self._members))
         is_first_sight = time - (self._start or 0) < OPENING and reading.presence > bar
-        known = [one for one in self._members if is_sure or is_first_sight or one.is_proven]
+        known = [one for one in self._members if is_sure or is_first_sight or one.was_trusted]
         if member := rejoined(known, [track[0] for track in tracks], reading, self._origins[row], is_sure):
             member.row = row
             return []
