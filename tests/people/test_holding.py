@@ -16,11 +16,11 @@ RIG, STANDING, LYING = Rig(ping_interval=0.25, image_size=[2, 3]), (9, 0, 0), (0
 
 @pytest.fixture
 def vigil(monkeypatch):
-    def watch(*, postures=LYING, breathes=True, glimpsed=True, company=False):
-        """Someone plain for 5 s and then faint: whether they show in the end, and when last spared."""
+    def watch(*, plain_for=5, postures=LYING, breathes=True, glimpsed=True, company=False, plain=9):
+        """Someone plain at first and then faint: whether they show in the end, and when last spared."""
 
         def step(elapsed):
-            logit = 9 if time < 5 else -0.4 if glimpsed and time % 100 == 0 else -9
+            logit = plain if time < plain_for else -0.4 if glimpsed and time % 100 == 0 else -9
             other = [9 if company else -9, 1.3, 0, 2, 1, 0, 0, *STANDING, -6]
             return [[logit, 0, 0, 2, 0, 0, 0, *postures, -6], other], [0, 1]
 
@@ -42,6 +42,11 @@ def vigil(monkeypatch):
 def test_a_faint_sleeper_is_held_and_spared_while_they_breathe(vigil):
     is_shown, spared = vigil()
     assert is_shown and spared > 419
+
+
+@pytest.mark.parametrize("breathes", [True, False])
+def test_breathing_holds_a_sleeper_who_was_never_plain(vigil, breathes):
+    assert vigil(plain=2.9, plain_for=40, breathes=breathes)[0] == breathes
 
 
 def test_with_no_breathing_the_room_takes_them_in_after_a_minute(vigil):

@@ -45,12 +45,20 @@ def test_a_flicker_or_a_lasting_doubt_is_nobody_but_lasting_evidence_is_someone(
     assert play(15, track(4))
 
 
-@pytest.mark.parametrize(("speed", "other", "is_someone"), [(0, -5, False), (1, -5, True), (0, 9, True)])
-def test_an_empty_room_is_not_filled_by_what_seems_to_breathe_for_three_seconds(speed, other, is_someone):
+@pytest.mark.parametrize(
+    ("seen", "other", "is_someone"),
+    [
+        (track(5), -5, False),
+        (track(5), 9, True),
+        (track(5, speed=1), -5, True),
+        (track(5, fell=4), -5, True),
+        (track(5, postures=LYING), -5, True),
+    ],
+)
+def test_an_empty_room_is_not_filled_by_a_door_that_seems_to_breathe_for_a_moment(seen, other, is_someone):
     play = Play()
     play(SETTLING_IN, track(-5), track(other, x=1))
-    shown = play(3, track(5, speed=speed), track(other, x=1))
-    assert any(x == 0 for _, x, _ in shown) == is_someone
+    assert any(x == 0 for _, x, _ in play(3, seen, track(other, x=1))) == is_someone
 
 
 @pytest.mark.parametrize(
@@ -66,7 +74,7 @@ def test_an_empty_room_is_not_filled_by_what_seems_to_breathe_for_three_seconds(
 def test_what_turns_up_without_moving_needs_more_and_most_if_it_lies(since, seen, is_someone):
     play = Play()
     play(since, track(-5))
-    assert bool(play(8, seen)) == is_someone
+    assert bool(play(30, seen)) == is_someone
 
 
 def test_what_was_never_sure_is_not_held():
@@ -188,8 +196,13 @@ def test_what_lies_beside_someone_still_needs_more_than_what_sits():
 
 @pytest.mark.parametrize(
     ("then", "is_held"),
-    [(track(6), True), (track(2.5), False), (track(2.5, postures=LYING, fell=4), True)],
-    ids=["plainly stops", "lingers", "falls"],
+    [
+        (track(4), True),
+        (track(2.5), False),
+        (track(9, speed=0.3), False),
+        (track(2.5, postures=LYING, fell=4), True),
+    ],
+    ids=["plainly stops", "lingers", "slows", "falls"],
 )
 def test_a_walker_is_held_only_after_a_plain_stop_or_a_fall(then, is_held):
     play = settled(STANDING)
@@ -197,10 +210,22 @@ def test_a_walker_is_held_only_after_a_plain_stop_or_a_fall(then, is_held):
     assert bool(play(30, GONE, GONE)) == is_held
 
 
-def test_someone_faint_is_still_held_after_their_track_has_drifted():
-    play = settled(LYING)
-    play(2, track(0.5, x=1.1, postures=LYING), GONE)
-    assert play(30, GONE, GONE)
+@pytest.mark.parametrize(
+    ("postures", "logit", "is_held"), [(STANDING, 2.5, False), (STANDING, 0, True), (SITTING, 2.5, True)]
+)
+def test_one_quick_reading_undoes_a_hold_only_if_it_is_trusted_and_they_stand(postures, logit, is_held):
+    play = settled(postures)
+    play(INTERVAL, track(logit, speed=0.5), GONE), play(5, track(1, postures=postures), GONE)
+    assert bool(play(30, GONE, GONE)) == is_held
+
+
+@pytest.mark.parametrize(
+    ("postures", "strays_to", "count"), [(STANDING, 0.6, 1), (SITTING, 1.1, 0), (LYING, 1.1, 1)]
+)
+def test_a_doubtful_track_that_strays_is_not_held_unless_they_lay(postures, strays_to, count):
+    play = settled(postures)
+    play(2, track(0.5, x=strays_to, postures=postures), GONE)
+    assert len(play(30, GONE, GONE)) == count
 
 
 @pytest.mark.parametrize(("presence", "ends_at"), [(1, 0), (3, 1)])

@@ -24,9 +24,9 @@ TRUSTED = 2.0
 """The logit over which a track is surely on someone."""
 PROVING, PROOF = 3.0, 1.0
 """The logit over which someone is being proven to have stopped, and the seconds × logits that do it."""
-STRIDING = 0.4
-"""The speed that undoes the proof. The track of someone who has walked out of view, or behind another, tends
-to linger on the furniture at a lower logit."""
+STRIDING, STRAYED = 0.4, 0.9
+"""The speed that undoes the proof, and the metres from where they were last trusted. The track of someone who
+has walked out of view, or behind another, tends to linger on the furniture."""
 PATIENCE, PATIENCE_WHEN_DOWN = 4.0, 300.0
 """Seconds without credit, after which someone has left. Whoever has fallen is unlikely to."""
 POSTURE_TIME, SURE_POSTURE = 0.3, 0.5
@@ -72,15 +72,17 @@ class Member:
         """Its latest that was believed."""
         self.is_fresh = True
         """Whether that is this ping's."""
-        self.has_left, self.was_trusted, self._proof = False, False, 0.0
+        self.trusted: Reading | None = None
+        """Its latest that was `TRUSTED`."""
+        self.has_left, self._proof = False, 0.0
         self._rig, self._has_directions = rig, tells_direction(rig)
         self._shown = self._believed = time
         self._postures, self._falls = list(reading.postures), FallWatch()
 
     @property
     def is_proven(self) -> bool:
-        """Whether they were seen to fall, or plainly to stop. Otherwise they are not held."""
-        return self._proof > PROOF or self._falls.is_down
+        """Whether they fell, plainly stopped or were heard to breathe, without which they are not held."""
+        return self._proof >= PROOF or self._falls.is_down
 
     @property
     def posture(self) -> str | None:
@@ -96,17 +98,17 @@ class Member:
 
     def doubt(self) -> None:
         """Show them no more, unless a track is sure of them."""
-        self.row, self.credit, self.was_trusted, self._proof = None, 0, False, 0
+        self.row, self.credit, self.trusted, self._proof = None, 0, None, 0
 
     def reassure(self, time: float) -> None:
-        """They are heard to breathe, which keeps someone who sits or lies."""
-        if self.is_settled and self._is_held() and time < self._believed + HEARSAY:
-            self.credit = max(self.credit, FADING * REPRIEVE)
+        """They are heard to breathe, which proves and keeps someone who sits or lies."""
+        if self.is_settled and self.trusted and self._may_stay() and time < self._believed + HEARSAY:
+            self.credit, self._proof = max(self.credit, FADING * REPRIEVE), max(self._proof, PROOF)
 
     def update(self, time: float, elapsed: float, reading: Reading | None) -> str | None:
         """Take their track's next reading, and return the kind of any event."""
         weight = min(max(reading.presence - DOUBTED, -SWAY), SWAY) if reading else -SWAY
-        if weight < 0 and self._is_held():
+        if weight < 0 and self.is_proven and self._may_stay():
             weight = -FADING
         self.credit = min(max(self.credit + weight * elapsed, -FIRST_CREDIT), MOST_CREDIT)
         self.is_fresh = reading is not None and weight > 0
@@ -118,9 +120,10 @@ class Member:
         if reading is None or not self.is_fresh:
             return None
         self.reading, self._believed = reading, time
-        self.was_trusted |= reading.presence > TRUSTED
         self._proof += max(reading.presence - PROVING, 0) * elapsed
-        if reading.posture == "standing" and math.hypot(*reading.velocity) > STRIDING:
+        if reading.presence > TRUSTED:
+            self.trusted = reading
+        if self._has_set_off(reading):
             self._proof = 0
         if reading.is_walking:
             self.credit = min(self.credit, WALKING_CREDIT)
@@ -131,9 +134,16 @@ class Member:
         # One microphone cannot tell a fall.
         return self._falls.update(elapsed, reading.fell, self.posture) if self._has_directions else None
 
-    def _is_held(self) -> bool:
+    def _has_set_off(self, reading: Reading) -> bool:
+        if reading.presence > TRUSTED:
+            return math.hypot(*reading.velocity) > STRIDING and self.posture == "standing"
+        # The track of someone who lies is so faint that it drifts anyway.
+        last = self.trusted or reading
+        return last.posture != "lying" and math.dist(reading.centre, last.centre) > STRAYED
+
+    def _may_stay(self) -> bool:
         is_resting = not self.reading.is_walking or self.posture == "lying"
-        return is_resting and self.is_proven and self._is_well_in_view()
+        return is_resting and self._is_well_in_view()
 
     def _is_well_in_view(self) -> bool:
         *sideways, depth = self.reading.centre

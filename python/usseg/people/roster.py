@@ -19,7 +19,7 @@ LYING, LYING_IN_COMPANY = 1.5, 1.0
 SURE, BOOST = 1.5, 2.0
 """What it has over that by more than the first counts so many times more."""
 OUT_OF_NOWHERE = 0.1
-"""The rate at which a still track's evidence counts in a room that was empty. A door that swings slowly can
+"""The rate at which evidence counts, in a room that was empty, for what is still and upright. A slow door can
 pass for a chest for a few seconds, and whoever was there unheard will stay for longer."""
 IN_COMPANY = 0.5
 """By which all are lower beside someone else, where the network is less sure and the room is not empty."""
@@ -95,11 +95,13 @@ class Roster:
         }
         leeway, lying = (IN_COMPANY, LYING_IN_COMPANY) if in_company else (0, LYING)
         still = STILL_AT_FIRST if age < SETTLING_IN else STILL_LATER
-        still_rate = 1 if age < SETTLING_IN or self._members else OUT_OF_NOWHERE
+        was_empty = age >= SETTLING_IN and not self._members
         for row, reading in enumerate(map(Reading.of, tracks)):
             bar = MOVING if reading.is_walking else still + lying * (reading.posture == "lying")
             over, earlier = reading.presence + leeway - bar, self._evidence.get(row, 0)
-            gain = (over + BOOST * max(over - SURE, 0)) * (1 if reading.is_walking else still_rate)
+            gain = over + BOOST * max(over - SURE, 0)
+            if was_empty and not (reading.is_walking or reading.fell > 0 or reading.posture == "lying"):
+                gain *= OUT_OF_NOWHERE
             self._evidence[row] = min(max(earlier + gain * elapsed, 0), EVIDENCE)
 
     def _consider(self, time: float, row: int, tracks: Sequence[Sequence[float]]) -> list[Event]:
@@ -107,7 +109,7 @@ class Roster:
         reading, is_sure = Reading.of(tracks[row]), self._evidence[row] >= EVIDENCE
         bar = AT_FIRST_SIGHT + LYING * (reading.posture == "lying" and bool(self._members))
         is_first_sight = time - (self._start or 0) < OPENING and reading.presence > bar
-        known = [one for one in self._members if is_sure or is_first_sight or one.was_trusted]
+        known = [one for one in self._members if is_sure or is_first_sight or one.trusted]
         if member := rejoined(known, [track[0] for track in tracks], reading, self._origins[row], is_sure):
             member.row = row
             return []

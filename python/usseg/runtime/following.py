@@ -67,7 +67,7 @@ class Follower:
         if view.spare and view.time == self._stepped:
             for member in self._members:
                 # Only while they may breathe, or a chair that was mistaken for them would stay for ever.
-                if member.was_trusted and self._shown[member.id].breaths.may_breathe:
+                if member.trusted and self._shown[member.id].breaths.may_breathe:
                     view.spare(math.hypot(*member.reading.centre))
         return self._last
 
