@@ -18,8 +18,8 @@ GONE = track(-9)
 
 
 class Play:
-    def __init__(self):
-        self.roster, self.time, self.events = Roster(Rig()), 0, []
+    def __init__(self, **rig):
+        self.roster, self.time, self.events = Roster(Rig(**rig)), 0, []
 
     def __call__(self, seconds, *tracks, kept=None):
         for _ in range(round(seconds / INTERVAL)):
@@ -59,6 +59,12 @@ def test_an_empty_room_is_not_filled_by_a_door_that_seems_to_breathe_for_a_momen
     play = Play()
     play(SETTLING_IN, track(-5), track(other, x=1))
     assert any(x == 0 for _, x, _ in play(3, seen, track(other, x=1))) == is_someone
+
+
+def test_one_microphone_shows_someone_whom_it_finds_late_without_that_wait():
+    play = Play(base="laptop")
+    play(SETTLING_IN, track(-5))
+    assert play(3, track(5))
 
 
 @pytest.mark.parametrize(

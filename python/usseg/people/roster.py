@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from usseg.people.member import Member, Reading
 from usseg.people.person import Event
 from usseg.people.rejoining import rejoined
+from usseg.people.zones import tells_direction
 from usseg.rig import Rig
 
 # Logits that a track is a person. These were all chosen on the tuning set.
@@ -40,7 +41,7 @@ class Roster:
     """Call `update` and then `keep` for each step."""
 
     def __init__(self, rig: Rig) -> None:
-        self._rig, self._ids = rig, itertools.count()
+        self._rig, self._has_directions, self._ids = rig, tells_direction(rig), itertools.count()
         self._members: list[Member] = []
         self._evidence: dict[int, float] = {}
         self._origins: dict[int, Sequence[float]] = {}
@@ -95,12 +96,13 @@ class Roster:
         }
         leeway, lying = (IN_COMPANY, LYING_IN_COMPANY) if in_company else (0, LYING)
         still = STILL_AT_FIRST if age < SETTLING_IN else STILL_LATER
-        was_empty = age >= SETTLING_IN and not self._members
+        # One microphone often finds someone only late, by their breathing.
+        is_wary = age >= SETTLING_IN and not self._members and self._has_directions
         for row, reading in enumerate(map(Reading.of, tracks)):
             bar = MOVING if reading.is_walking else still + lying * (reading.posture == "lying")
             over, earlier = reading.presence + leeway - bar, self._evidence.get(row, 0)
             gain = over + BOOST * max(over - SURE, 0)
-            if was_empty and not (reading.is_walking or reading.fell > 0 or reading.posture == "lying"):
+            if is_wary and not (reading.is_walking or reading.fell > 0 or reading.posture == "lying"):
                 gain *= OUT_OF_NOWHERE
             self._evidence[row] = min(max(earlier + gain * elapsed, 0), EVIDENCE)
 
