@@ -37,7 +37,7 @@ def uncorrected(tracks, elapsed, verdicts):
 WITHOUT = {  # the constants that change, and the inputs that become 0
     "nothing": ([], np.s_[:0]),
     "holding those at rest": ([(member, "FADING", member.SWAY)], np.s_[:0]),
-    "strong evidence to enter": ([(roster, bar, 0) for bar in BARS], np.s_[:0]),
+    "the high logits to enter": ([(roster, bar, 0) for bar in BARS], np.s_[:0]),
     "the examiner's corrections": ([(ExaminedTracks, "_follow", uncorrected)], np.s_[:0]),
     "still cues": ([], np.s_[:, FILLED, :STILL_CUES]),
     "moving cues": ([], np.s_[:, FILLED, STILL_CUES:]),
