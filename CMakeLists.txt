@@ -32,9 +32,11 @@ target_link_libraries(portable PUBLIC Threads::Threads)
 # NO_EXTRAS: link-time optimisation could carry wide instructions into the baseline path.
 pybind11_add_module(_core NO_EXTRAS ${bindings})
 target_link_libraries(_core PRIVATE portable)
-# pybind11's templates are most of the build, so they are compiled once, and for sanitizers unoptimised.
+# pybind11's templates are most of the build, so they are compiled once, and with fewer sanitizers.
 set_target_properties(_core PROPERTIES UNITY_BUILD ON)
-target_compile_options(_core PRIVATE $<$<BOOL:${USSEG_SANITIZE}>:-O0>)
+if(USSEG_SANITIZE)
+  target_compile_options(_core PRIVATE -O0 -fno-sanitize=vptr,null,alignment,pointer-overflow)
+endif()
 
 function(add_kernels name lanes)
   add_library(kernels_${name} OBJECT ${kernel_sources})

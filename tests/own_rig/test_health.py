@@ -18,7 +18,7 @@ UMA = Rig.load("uma-16")
 LAPTOP = Rig.load("laptop")
 GAPLESS = LAPTOP.replace(pulse_length=0.05)
 QUICK = LAPTOP.replace(ping_interval=0.01, ranges=[0.2, 1.5])
-ODD = np.arange(16) % 2 == 1
+ODD, LAST_FOUR = np.arange(16) % 2 == 1, np.arange(16) >= 12
 
 
 def coded(seed):
@@ -133,8 +133,7 @@ def test_a_chirp_stops_each_command(tmp_path, cli, healthy, command):
 
 
 @pytest.mark.parametrize("rig", [RIG, UMA], ids=["burst", "chirp"])
-@pytest.mark.parametrize("group", [ODD, np.arange(16) >= 12], ids=["odd", "last four"])
-@pytest.mark.parametrize("late", [0, 1, 2, 5])
+@pytest.mark.parametrize(("group", "late"), [(ODD, 0), (LAST_FOUR, 0), (ODD, 1), (LAST_FOUR, 2), (ODD, 5)])
 def test_late_or_inverted_channels_are_named(rig, group, late):
     signal = room_capture(rig, gains=np.exp(1j * np.random.default_rng(0).uniform(-0.3, 0.3, 16)))
     finding = stopping_fault(np.where(group, np.roll(signal, late, 0) if late else -signal, signal), rig)

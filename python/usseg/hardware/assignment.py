@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from lap import lapjv
 
-from usseg.dsp.health.arrivals import wrapped
+from usseg.dsp.health.arrivals import mean_phase, wrapped
 
 _TRIAL_OFFSETS = 12
 
@@ -27,9 +27,7 @@ class Clue(NamedTuple):
     def offset(self, channels: np.ndarray, mics: np.ndarray) -> float:
         """The common offset that suits a pairing."""
         residuals = self.measured[channels] - self.predicted[mics]
-        if self.is_phase:
-            return float(np.angle(np.exp(2j * np.pi * residuals).sum()) / (2 * np.pi))
-        return float(np.median(residuals))
+        return float(mean_phase(residuals) if self.is_phase else np.median(residuals))
 
 
 def order_costs(clues: list[Clue], channels: np.ndarray, order: np.ndarray) -> np.ndarray:

@@ -123,10 +123,8 @@ def _transform(samples: np.ndarray, cycles: np.ndarray) -> np.ndarray:
     middle = (len(samples) - 1) / 2
     rest, places = cycles * size - bins, (np.arange(len(samples)) - middle) / size
     # The phases that are left stay under π/8, so seven terms leave 3e-7.
-    total = sum(
-        (-2j * np.pi * rest) ** n
-        / math.factorial(n)
-        * np.fft.fft(samples * places**n, size)[bins.astype(int) % size]
-        for n in range(7)
-    )
+    terms = np.fft.fft(samples * np.vander(places, 7, increasing=True).T, size)[:, bins.astype(int) % size]
+    total = terms[6]
+    for n in range(6, 0, -1):
+        total = terms[n - 1] + total * (-2j * np.pi / n * rest)
     return total * _turn(-rest * middle / size)

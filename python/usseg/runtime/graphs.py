@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -69,3 +70,9 @@ class Session:
             return self._session.run(self._outputs, dict(zip(self._inputs, (*inputs, *rest), strict=True)))
         except Exception as error:
             raise ValueError(f"the model file is damaged, or these are not its inputs: {error}") from error
+
+
+@lru_cache(maxsize=8)
+def shared_session(model: bytes) -> Session:
+    """A session holds no state, and takes most of the time to open a model, so the latest few are kept."""
+    return Session(model)

@@ -10,7 +10,7 @@ import numpy as np
 from usseg.people import Event, Person
 from usseg.rig import Rig
 from usseg.runtime.binding import check_limits, check_rig
-from usseg.runtime.graphs import Session, onnx_model
+from usseg.runtime.graphs import Session, onnx_model, shared_session
 
 BACKGROUND = -30.0
 """The logit of a pixel where nobody is drawn."""
@@ -59,7 +59,8 @@ class Model:
     instead, for `usseg.runtime.following`."""
 
     def __post_init__(self) -> None:
-        sessions = {name: Session(onnx_model(graph, self.weights)) for name, graph in self.graphs.items()}
+        models = {name: onnx_model(graph, self.weights) for name, graph in self.graphs.items()}
+        sessions = {name: shared_session(model) for name, model in models.items()}
         self._detect, self._draw = sessions.get("detect"), sessions["draw"]
         self._sessions = sessions
 

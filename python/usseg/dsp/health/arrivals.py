@@ -29,10 +29,15 @@ def wrapped(periods: np.ndarray) -> np.ndarray:
     return periods - np.round(periods)
 
 
+def mean_phase(periods: np.ndarray) -> np.ndarray:
+    """The circular mean along the last axis, in periods."""
+    angles = (2 * np.pi * wrapped(periods)).astype(np.float32)  # whose sines are ten times as fast
+    return np.arctan2(np.sin(angles).sum(axis=-1), np.cos(angles).sum(axis=-1)) / (2 * np.pi)
+
+
 def centred_phases(periods: np.ndarray) -> np.ndarray:
     """Phases in periods, from −0.5 to 0.5 about their circular mean along the last axis."""
-    mean = np.angle(np.exp(2j * np.pi * periods).sum(axis=-1, keepdims=True)) / (2 * np.pi)
-    return wrapped(periods - mean)
+    return wrapped(periods - mean_phase(periods)[..., None])
 
 
 def flight(rig: Rig, sources: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The transforms that the checks share. A cell is 1/bandwidth seconds, the finest detail in the band."""
 
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -68,16 +69,25 @@ def without_tones(samples: np.ndarray, rig: Rig) -> np.ndarray:
     """(samples, channels) less the strongest steady tones near the band."""
     cleaned, seconds = samples.copy(), np.arange(len(samples)) / rig.sample_rate
     stretches = min(7 * (1 + len(samples) // rig.block_length), len(samples))
+    edges = np.linspace(0, len(samples), stretches + 1).astype(int)
     for _ in range(_MOST_TONES * bool(len(samples))):
-        padded = np.pad(
-            cleaned[:, [np.square(cleaned).sum(axis=0).argmax()]], [(0, 3 * len(samples)), (0, 0)]
-        )
-        frequencies, spectra = band_spectra(padded, rig, rig.carrier / 2, rig.carrier + rig.bandwidth)
-        turns = np.exp(2j * np.pi * frequencies[np.abs(spectra).argmax()] * seconds)[:, None]
+        loudest = cleaned[:, [np.einsum("ij,ij->j", cleaned, cleaned).argmax()]]
+        frequency = _peak(*band_spectra(loudest, rig, rig.carrier / 2, rig.carrier + rig.bandwidth))
+        angles = (2 * np.pi * (frequency * seconds % 1)).astype(np.float32)
+        waves = np.stack([np.cos(angles), np.sin(angles)])
         # The median stretch holds the tone, but no pulse.
-        parts = np.array([part.mean(axis=0) for part in np.array_split(cleaned / turns, stretches)])
-        cleaned -= 2 * (turns * (np.median(parts.real, axis=0) + 1j * np.median(parts.imag, axis=0))).real
+        parts = [waves[:, a:b] @ cleaned[a:b] * (2 / (b - a)) for a, b in pairwise(edges.tolist())]
+        cleaned -= waves.T @ np.median(parts, axis=0)
     return cleaned
+
+
+def _peak(frequencies: np.ndarray, spectra: np.ndarray) -> float:
+    """The strongest frequency, between bins: the top of a parabola through three."""
+    levels = np.pad(np.abs(spectra[:, 0]), 1)
+    best = int(levels[1:-1].argmax())
+    before, top, after = levels[best : best + 3].tolist()
+    shift = (after - before) / (2 * (2 * top - before - after) or 1)
+    return float(np.interp(best + shift, np.arange(len(frequencies)), frequencies))
 
 
 def _padded(count: float) -> int:

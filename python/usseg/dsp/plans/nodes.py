@@ -106,8 +106,8 @@ def _node_counts(fringes: Fringes, radii: np.ndarray, angles: np.ndarray) -> np.
     exponents = np.tensordot(fringes.phases, (directions / np.sqrt(1 + sides**2)[..., None]).imag, (1, -1))
     # A pair's fringe grows as exp(first − second), so the mean over all pairs is a product of two means.
     high, low = exponents.max(axis=0), exponents.min(axis=0)
-    mean_share = np.exp(exponents - high).mean(axis=0) * np.exp(low - exponents).mean(axis=0)
-    growths = high - low + np.log(np.maximum(mean_share, 1 / WORST_PAIR))
+    above, below = (np.exp(gap, dtype=np.float32).mean(axis=0) for gap in (exponents - high, low - exponents))
+    growths = high - low + np.log(np.maximum(above * below, 1 / WORST_PAIR))
     # Cauchy's integral needs only the mean around an ellipse. Each arc counts as its higher end.
     arcs = np.maximum(growths[:, :, 1:], growths[:, :, :-1])
     growth = np.logaddexp.reduce(arcs, axis=2).max(axis=2) - np.log(arcs.shape[2])

@@ -95,13 +95,8 @@ class Floor:
     def reachable(self, start: np.ndarray, limits: np.ndarray | float = np.inf) -> np.ndarray:
         """Which cells one can walk to from a point. `limits` is each cell's distance from anything more."""
         free = np.minimum(self.spaces, limits) > WALKING_ROOM + 0.02
-        reached, count = np.zeros(np.add(free.shape, 2), bool), 0
-        inner = reached[1:-1, 1:-1]
-        if (first := self._cell_near(start, free, 3 * _CELL)) is not None:
-            inner.flat[first] = True
-        while count < (count := int(np.count_nonzero(inner))):
-            inner |= free & (reached[:-2, 1:-1] | reached[2:, 1:-1] | reached[1:-1, :-2] | reached[1:-1, 2:])
-        return inner
+        first = self._cell_near(start, free, 3 * _CELL)
+        return np.zeros_like(free) if first is None else _flood(free, first)
 
     def joins(self, points: np.ndarray, despite: Furniture | None = None) -> bool:
         """Whether one can walk between all of (n, 2) points, even with one more obstacle."""
@@ -131,6 +126,18 @@ class Floor:
     def _cell_near(self, point: np.ndarray, free: np.ndarray, reach: float) -> int | None:
         distances = np.where(free, np.linalg.norm(self.cells - point, axis=-1), np.inf)
         return int(distances.argmin()) if distances.min() <= reach else None
+
+
+def _flood(free: np.ndarray, first: int) -> np.ndarray:
+    """The free cells that join one of them. Each is a bit of one integer, so a step is four shifts."""
+    walled = np.pad(free, [(0, 0), (0, 1)])
+    width, packed = walled.shape[1], np.packbits(walled, bitorder="little")
+    allowed = int.from_bytes(packed, "little")
+    before, reached = 0, 1 << (first + first // (width - 1))
+    while before != (before := reached):
+        reached |= allowed & (reached << 1 | reached >> 1 | reached << width | reached >> width)
+    bits = np.unpackbits(np.frombuffer(reached.to_bytes(len(packed), "little"), np.uint8), bitorder="little")
+    return bits[: walled.size].reshape(walled.shape)[:, :-1].astype(bool)
 
 
 def _cheapest_path(costs: np.ndarray, first: int, last: int) -> list[int] | None:
