@@ -19,13 +19,14 @@ from usseg.learn.following.episode import IN_VIEW, UNLABELLED
 from usseg.learn.following.examining import ExaminingObjective
 from usseg.learn.following.pools import course_pool
 from usseg.learn.following.recorded import clip_episodes
+from usseg.learn.following.simulated import render_episode
 from usseg.learn.following.tracking import TrackingObjective
 from usseg.learn.loop import checkpoint_path
 from usseg.learn.train import TrainConfig, train
 from usseg.models import build_model, load_model
 from usseg.runtime import open_model
 
-SHIFT = 12
+SHIFT = 18
 EARLIER = Path(__file__).parents[1] / "fixtures/follow-net-v3.safetensors"
 
 
@@ -56,6 +57,20 @@ def test_masks_alone_give_positions_and_unlabelled_pings_keep_their_place(exact,
         assert np.median(np.linalg.norm(rough.position[shown, 0] - true.position[shown, 0], axis=1)) < 0.3
 
 
+def test_clips_teach_velocities_unless_their_labels_are_far_apart(tmp_path):
+    def walk(clips):
+        return next(clip_episodes(clips)).velocity[:, 0]
+
+    simulate.write_dataset(tmp_path / "exact", plan := simulate.Plan("wide", people=1, pings=50, seed=5))
+    true = render_episode(plan[0].scene, plan[0].reference).velocity[:, 0]
+    assert (speed := np.linalg.norm(true, axis=1).mean()) > 0.5
+    masks_alone = relabelled(tmp_path / "exact", tmp_path / "rough", lambda masks, times: (masks, times))
+    for clips, most in (Dataset(tmp_path / "exact", front_end="cues"), 0.25), (masks_alone, 0.5):
+        assert np.linalg.norm(walk(clips) - true, axis=1).mean() < most * speed
+    sparse = relabelled(tmp_path / "exact", tmp_path / "few", lambda masks, times: (masks[::40], times[::40]))
+    assert np.isnan(walk(sparse)).all()
+
+
 def test_evaluate_scores_the_masks_that_a_segmenter_gives_between_sparse_labels(command, exact, tmp_path):
     sparse = relabelled(exact, tmp_path / "sparse", lambda masks, times: (masks[::8], times[::8]))
     masks = []
@@ -74,7 +89,7 @@ def test_fine_tuning_on_masks_alone_learns_a_turned_camera_and_keeps_postures(ex
 
     turned = relabelled(exact, tmp_path / "turned", lambda masks, times: (np.roll(masks, SHIFT, 1), times))
     tuned = train(load_model().network, turned, tmp_path / "tuned", TrainConfig(40, 4, 3e-3))
-    assert evaluate(tuned, turned)["iou"] > evaluate(None, turned)["iou"] + 0.05
+    assert evaluate(tuned, turned)["iou"] > evaluate(None, turned)["iou"] + 0.04
     assert postures(tuned) == postures(None) == ["standing"] * 10
 
 

@@ -10,6 +10,7 @@ from captures import REFLECTOR, RIG, bearing_error, capture, random_healthy, roo
 
 from usseg import Rig
 from usseg.dsp import PingStream, read_pings
+from usseg.dsp.health.spectra import without_tones
 from usseg.hardware.calibration import calibrate
 from usseg.hardware.doctor import diagnose
 from usseg.io.recordings import array_source, open_recording
@@ -105,6 +106,13 @@ def test_another_pulse_stops_the_stream_and_the_named_keys_mend_it(rig, sent):
 @pytest.mark.parametrize("rig", [UMA, UMA.replace(pulse=coded(1))])
 def test_an_unknown_waveform_asks_for_its_file(rig):
     assert "WAV" in stopping_fault(in_room(UMA.replace(pulse=coded(2))), rig).message
+
+
+def test_a_tone_of_any_frequency_is_taken_out_before_the_checks():
+    signal = room_capture(UMA)
+    for hertz in np.random.default_rng(0).uniform(16_000, 23_000, 20):
+        tone = signal.max() * np.sin(2 * np.pi * hertz / UMA.sample_rate * np.arange(len(signal)))[:, None]
+        assert (without_tones(signal + tone.astype(np.float32), UMA) - signal).std() < 0.03 * tone.std()
 
 
 def test_a_stream_that_never_ends_stops_on_a_pulse_that_gives_no_pings():

@@ -1,3 +1,3 @@
 """The release, which the build reads from here."""
 
-__version__ = "0.8.0"
+__version__ = "0.8.1"

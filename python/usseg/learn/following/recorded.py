@@ -25,6 +25,8 @@ NEARBY_PINGS = 10
 """To either side, whose cues tell a person's depth."""
 BEHIND_ECHOES = 0.1
 """Metres from the front of a body to its centre."""
+SPANS, FASTEST = (0.3, 1.2), 5.0
+"""The least and most seconds over which a velocity is measured, and the metres a second that it can be."""
 _MOVING, _FILLED = FIELDS.index("moving"), FIELDS.index("filled")
 
 
@@ -67,10 +69,23 @@ def _episode(recording: Recording, labels: Labels, rig: Rig) -> Episode:
         # With no id, it is not known whose fall it was.
         is_theirs = (times > fall.start)[:, None] & ((ids == fall.id) | (fall.id < 0))
         since_fall = np.where(is_theirs, (times - fall.time).astype(np.float32)[:, None], since_fall)
-    told = position, np.full_like(position, np.nan), posture, since_fall, is_counted
+    velocity, known = np.full_like(position, np.nan), np.flatnonzero(whereabouts[:, 0] != UNLABELLED)
+    velocity[known] = _velocities(labels.times[frames[known]], position[known], ids[known])
+    told = position, velocity, posture, since_fall, is_counted
     camera = np.tile(np.float32(rig.camera), (len(times), 1))
     taken = Pictures.of(pictures, len(times), rig.image_size)
     return Episode(inputs.astype(np.float16, copy=False), whereabouts, *told, camera, taken)
+
+
+def _velocities(times: np.ndarray, positions: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """From the labels to either side. NaN where those are far apart, or may be of different people."""
+    before = (times.searchsorted(times - SPANS[0] / 2, "right") - 1).clip(min=0)
+    after = times.searchsorted(times + SPANS[0] / 2).clip(max=len(times) - 1)
+    spans = (times[after] - times[before])[:, None, None]
+    is_timed = (spans > 0) & (spans < SPANS[1])
+    velocities = (positions[after] - positions[before]) / np.where(is_timed, spans, np.nan)
+    is_one = (ids[before] == ids[after]) & (np.linalg.norm(velocities, axis=2) < FASTEST)
+    return np.where(is_one[..., None], velocities, np.nan)
 
 
 def _owners(labels: Labels, frame: int, positions: np.ndarray, rig: Rig) -> tuple[np.ndarray, bool]:
