@@ -71,6 +71,16 @@ def test_clips_teach_velocities_unless_their_labels_are_far_apart(tmp_path):
     assert np.isnan(walk(sparse)).all()
 
 
+def test_a_patch_that_joins_a_mask_lends_nobody_a_velocity(exact, tmp_path):
+    def joined(masks, times):
+        masks = np.zeros_like(masks)
+        masks[:, 30:90, 92:110], masks[len(masks) // 2 :, 30:90, 70:88] = 1, 1
+        return masks, times
+
+    for episode in clip_episodes(relabelled(exact, tmp_path / "joined", joined)):
+        assert np.nanmax(np.abs(episode.velocity[..., 0])) < 0.2
+
+
 def test_evaluate_scores_the_masks_that_a_segmenter_gives_between_sparse_labels(command, exact, tmp_path):
     sparse = relabelled(exact, tmp_path / "sparse", lambda masks, times: (masks[::8], times[::8]))
     masks = []

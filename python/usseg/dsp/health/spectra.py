@@ -83,7 +83,7 @@ def without_tones(samples: np.ndarray, rig: Rig) -> np.ndarray:
 
 def _peak(frequencies: np.ndarray, spectra: np.ndarray) -> float:
     """The strongest frequency, between bins: the top of a parabola through three."""
-    levels = np.pad(np.abs(spectra[:, 0]), 1)
+    levels = np.pad(np.abs(spectra[:, 0]), 1, "reflect")
     best = int(levels[1:-1].argmax())
     before, top, after = levels[best : best + 3].tolist()
     shift = (after - before) / (2 * (2 * top - before - after) or 1)

@@ -64,10 +64,11 @@ def _examined(network: FollowNet, batch: Batch) -> tuple[Verdict, Tensor]:
 
 @torch.no_grad()
 def _filled_in(earlier: FollowNet, batch: Batch) -> Batch:
-    """With the postures and falls that its labels lack, as a network told them."""
-    *_, postures, fell = _examined(earlier, batch)[0].report.split(_COLUMNS, 1)
+    """With the postures and falls that its labels lack, and its velocities, as a network told them."""
+    _, _, velocity, postures, fell = _examined(earlier, batch)[0].report.split(_COLUMNS, 1)
     since_fall = torch.where(fell[:, 0] > 0, sum(FALL_TOLD) / 2, NEVER)
     return batch._replace(
+        velocity=velocity.float(),
         posture=torch.where(batch.posture < 0, postures.argmax(1), batch.posture),
         since_fall=torch.where(batch.since_fall.isnan(), since_fall, batch.since_fall),
     )

@@ -25,8 +25,10 @@ NEARBY_PINGS = 10
 """To either side, whose cues tell a person's depth."""
 BEHIND_ECHOES = 0.1
 """Metres from the front of a body to its centre."""
-SPANS, FASTEST = (0.3, 1.2), 5.0
-"""The least and most seconds over which a velocity is measured, and the metres a second that it can be."""
+SPAN, LONGEST_SPAN = 0.3, 1.2
+"""The seconds over which a velocity is measured, and the most to which sparse labels may stretch them."""
+FASTEST = 2.0
+"""Metres a second, over which a patch of a mask has more likely passed to someone else."""
 _MOVING, _FILLED = FIELDS.index("moving"), FIELDS.index("filled")
 
 
@@ -42,10 +44,12 @@ def _episode(recording: Recording, labels: Labels, rig: Rig) -> Episode:
     )
     frames = np.array([labels.nearest(time, within=np.inf) for time in times])
     people = labels.people.at(frames)
-    ids, position, posture = (
+    position, posture = (
         widened(part[:, :TRACKS], TRACKS, rest)
-        for part, rest in ((people.ids, -1), (people.positions, np.nan), (people.postures, -1))
+        for part, rest in ((people.positions, np.nan), (people.postures, -1))
     )
+    ids = np.pad(people.ids, [(0, 0), (0, TRACKS)], constant_values=-1)[:, :TRACKS]
+    is_rough = np.isnan(position[..., 0])
     whereabouts = np.full(ids.shape, UNLABELLED, np.int8)
     is_counted, pictures = np.ones(len(times), bool), {}
     for ping in np.flatnonzero(items >= 0).tolist():
@@ -70,21 +74,26 @@ def _episode(recording: Recording, labels: Labels, rig: Rig) -> Episode:
         is_theirs = (times > fall.start)[:, None] & ((ids == fall.id) | (fall.id < 0))
         since_fall = np.where(is_theirs, (times - fall.time).astype(np.float32)[:, None], since_fall)
     velocity, known = np.full_like(position, np.nan), np.flatnonzero(whereabouts[:, 0] != UNLABELLED)
-    velocity[known] = _velocities(labels.times[frames[known]], position[known], ids[known])
+    velocity[known] = _velocities(labels.times[frames[known]], position[known], ids[known], is_rough[known])
     told = position, velocity, posture, since_fall, is_counted
     camera = np.tile(np.float32(rig.camera), (len(times), 1))
     taken = Pictures.of(pictures, len(times), rig.image_size)
     return Episode(inputs.astype(np.float16, copy=False), whereabouts, *told, camera, taken)
 
 
-def _velocities(times: np.ndarray, positions: np.ndarray, ids: np.ndarray) -> np.ndarray:
+def _velocities(
+    times: np.ndarray, positions: np.ndarray, ids: np.ndarray, is_rough: np.ndarray
+) -> np.ndarray:
     """From the labels to either side. NaN where those are far apart, or may be of different people."""
-    before = (times.searchsorted(times - SPANS[0] / 2, "right") - 1).clip(min=0)
-    after = times.searchsorted(times + SPANS[0] / 2).clip(max=len(times) - 1)
+    before = (times.searchsorted(times - SPAN / 2, "right") - 1).clip(min=0)
+    after = times.searchsorted(times + SPAN / 2).clip(max=len(times) - 1)
     spans = (times[after] - times[before])[:, None, None]
-    is_timed = (spans > 0) & (spans < SPANS[1])
+    is_timed = (spans > 0) & (spans < LONGEST_SPAN)
     velocities = (positions[after] - positions[before]) / np.where(is_timed, spans, np.nan)
-    is_one = (ids[before] == ids[after]) & (np.linalg.norm(velocities, axis=2) < FASTEST)
+    # A mask's patches are numbered from the left, so they change places when one comes or goes.
+    counts = np.isfinite(positions[..., :1]).sum(axis=1)
+    is_steady = (counts[before] == counts[after]) & (np.linalg.norm(velocities, axis=2) < FASTEST)
+    is_one = (ids[before] == ids[after]) & (is_steady | ~(is_rough[before] | is_rough[after]))
     return np.where(is_one[..., None], velocities, np.nan)
 
 
