@@ -49,11 +49,11 @@ def _episode(recording: Recording, labels: Labels, rig: Rig) -> Episode:
         for part, rest in ((people.positions, np.nan), (people.postures, -1))
     )
     ids = np.pad(people.ids, [(0, 0), (0, TRACKS)], constant_values=-1)[:, :TRACKS]
-    is_rough = np.isnan(position[..., 0])
+    is_rough = ~np.isfinite(position[..., 0])
     whereabouts = np.full(ids.shape, UNLABELLED, np.int8)
     is_counted, pictures = np.ones(len(times), bool), {}
     for ping in np.flatnonzero(items >= 0).tolist():
-        is_placed = np.isfinite(position[ping, :, 0])
+        is_placed = ~is_rough[ping]
         owners, is_counted[ping] = _owners(labels, frames[ping], position[ping], rig)
         is_shown = (
             np.bincount(owners.ravel(), minlength=TRACKS + 1)[1 : TRACKS + 1] > LEAST_AREA * owners.size
